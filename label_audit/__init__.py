@@ -1,0 +1,25 @@
+"""Check a dataset's labels against num_classes before you train."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from label_audit.errors import AuditError, LabelError
+
+if TYPE_CHECKING:
+    from label_audit.api import audit
+    from label_audit.findings import Finding
+    from label_audit.report import Report
+
+__version__ = "0.1.0"
+__all__ = ["AuditError", "Finding", "LabelError", "Report", "audit"]
+
+# Imported on first use, so that `--help` and `--version` do not wait for numpy.
+_HOMES = {"audit": "api", "Finding": "findings", "Report": "report"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

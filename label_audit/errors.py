@@ -1,0 +1,40 @@
+"""The three ways in which things go wrong: bad labels, no audit, one bad file."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from label_audit.report import Report
+
+
+class LabelError(Exception):
+    """The labels would not train the model correctly. The message stands alone."""
+
+    def __init__(self, message: str, report: Report | None = None) -> None:
+        super().__init__(message)
+        self.report = report
+
+
+class AuditError(ValueError):
+    """No audit took place: a wrong option, a missing path or extra, no label files."""
+
+
+class UnreadableError(Exception):
+    """One file cannot be read. The message gives the cause; the caller knows the path."""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> Any:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise missing_extra(extra, purpose) from error
+
+
+def missing_extra(extra: str, purpose: str) -> AuditError:
+    return AuditError(
+        f'{purpose} needs label-audit[{extra}]: run pip install ".[{extra}]" '
+        "in your clone of label-audit"
+    )
