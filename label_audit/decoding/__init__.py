@@ -1,0 +1,1 @@
+"""Bytes to values. Nothing here knows about models or rules."""

@@ -1,0 +1,34 @@
+"""What one file may hold. Each is well above real data; past it, the file is unreadable."""
+
+from label_audit.errors import UnreadableError
+
+MIB = 2**20
+
+NESTING = 200  # levels of JSON, XML or YAML
+JSON_RECORD_BYTES = 64 * MIB
+TEXT_FILE_BYTES = 64 * MIB  # one XML or YOLO label file, or one list of images
+CONFIG_BYTES = 4 * MIB  # a class list, data.yaml or dataset.json
+TABLE_BYTES = 1024 * MIB
+PIXELS = 2**31
+ROW_PIXELS = 2**22
+WHOLE_VALUES = 2**18  # distinct values in one mask
+OTHER_VALUES = 2**14  # distinct colours or fractions in one mask
+
+BLOCK_PIXELS = 2**21  # not a limit: how much of a mask is worked on at a time
+
+
+def check_shape(width: int, rows: int) -> None:
+    if width < 1 or rows < 1:
+        raise UnreadableError("it holds no pixels")
+    if width * rows > PIXELS:
+        raise UnreadableError(f"its {width * rows:,} pixels are past the limit of {PIXELS:,}")
+    if width > ROW_PIXELS:
+        raise UnreadableError(f"its rows of {width:,} pixels are past the limit of {ROW_PIXELS:,}")
+
+
+def too_deep() -> UnreadableError:
+    return UnreadableError(f"it is nested past the limit of {NESTING} levels")
+
+
+def too_large(what: str, limit: int) -> UnreadableError:
+    return UnreadableError(f"{what} is past the limit of {limit // MIB} MiB")

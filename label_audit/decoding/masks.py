@@ -1,0 +1,41 @@
+"""Picks a mask's decoder: by content where the format has a signature, else by name."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from typing import IO
+
+from label_audit.decoding import png, storage
+from label_audit.decoding.damage import refuse_stand_in
+from label_audit.decoding.raster import Raster
+
+
+def decode(file: IO[bytes], path: str, files: ExitStack) -> Raster:
+    """`files` keeps open what a decoder needs while the blocks are read."""
+    head = file.read(64)
+    if head.startswith(png.SIGNATURE):
+        try:
+            return png.decode(head + file.read())
+        except png.AnimatedError:
+            pass
+    file.seek(0)
+    return _decode_other(file, head, path, files)
+
+
+def _decode_other(file: IO[bytes], head: bytes, path: str, files: ExitStack) -> Raster:
+    from label_audit.decoding import arrays, pictures, tiff, volumes  # PNG needs none of them
+
+    if head.startswith(b"PK") and storage.has_suffix(path, (".npz", ".npy")):
+        return arrays.decode_npz(file)
+    refuse_stand_in(head)
+    if head.startswith(arrays.SIGNATURE):
+        return arrays.decode_npy(file)
+    if head.startswith(tiff.SIGNATURES):
+        return tiff.decode(file)
+    if head.startswith(b"NRRD"):
+        return volumes.decode_nrrd(file, path, files)
+    if storage.has_suffix(path, (".nii", ".nii.gz")):
+        return volumes.decode_nifti(file)
+    if storage.has_suffix(path, (".mha", ".mhd")):
+        return volumes.decode_metaimage(file, path, files)
+    return pictures.decode(file, files)

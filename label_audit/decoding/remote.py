@@ -1,0 +1,126 @@
+"""fsspec URLs, with retries. Whatever the store raises comes out as an OSError."""
+
+from __future__ import annotations
+
+import io
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, BinaryIO, TypeVar
+
+from label_audit.errors import AuditError, import_extra
+
+T = TypeVar("T")
+
+RETRY_DELAYS = (0.2, 1.0, 3.0)  # seconds
+REQUESTS_AT_ONCE = 16
+_BUFFER = 8 * 2**20
+_FINAL = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError)
+
+
+def kind(url: str) -> str | None:
+    """`file`, `directory`, or None if nothing is there."""
+    system, path = _locate(url)
+    try:
+        return str(_retried(lambda: system.info(path))["type"])
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise AuditError(f"cannot reach {url}: {error}") from error
+
+
+def entries(url: str) -> list[tuple[str, bool]]:
+    """The names in a folder, each with whether it is a folder."""
+    system, path = _locate(url)
+    system.invalidate_cache(path)  # an earlier audit's listing would hide new files
+    try:
+        found = _retried(lambda: system.ls(path, detail=True))
+    except OSError as error:
+        raise AuditError(f"cannot list {url}: {error}") from error
+    # A store lists the marker object of a folder under the folder's own name.
+    inside = (entry for entry in found if entry["name"].strip("/") != path.strip("/"))
+    named = {(e["name"].rstrip("/").rpartition("/")[2], e["type"] == "directory") for e in inside}
+    return list(named)
+
+
+def read(url: str, most: int) -> bytes:
+    system, path = _locate(url)
+
+    def fetch() -> bytes:
+        size = system.size(path)
+        return _fetch(system, path, 0, min(size, most)) if size else b""
+
+    return _retried(fetch)
+
+
+def open_file(url: str) -> BinaryIO:
+    return io.BufferedReader(_RemoteFile(*_locate(url)), _BUFFER)
+
+
+def concurrently(work: Callable[[str], T], urls: Sequence[str]) -> Iterator[T]:
+    """Like `map`, with a bounded number of results fetched ahead."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        ahead: deque[Future[T]] = deque()
+        for url in urls:
+            ahead.append(pool.submit(work, url))
+            if len(ahead) > REQUESTS_AT_ONCE:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
+
+
+class _RemoteFile(io.RawIOBase):
+    """Reads by byte range, so that a retry repeats one request and not the whole file."""
+
+    def __init__(self, system: Any, path: str) -> None:
+        self._system, self._path, self._at = system, path, 0
+        self._size = int(_retried(lambda: system.size(path)))
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._at = offset + (0, self._at, self._size)[whence]
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        end = min(self._at + len(buffer), self._size)
+        if end <= self._at:
+            return 0
+        data = _retried(lambda: _fetch(self._system, self._path, self._at, end))
+        buffer[: len(data)] = data
+        self._at = end
+        return len(data)
+
+
+def _fetch(system: Any, path: str, start: int, end: int) -> bytes:
+    data: bytes = system.cat_file(path, start=start, end=end)
+    if len(data) != end - start:  # a short label file would still parse
+        raise OSError(f"the store sent {len(data):,} of {end - start:,} bytes")
+    return data
+
+
+def _locate(url: str) -> tuple[Any, str]:
+    core = import_extra("fsspec.core", "remote", "a URL")
+    try:
+        system, path = core.url_to_fs(url)
+    except (ImportError, ValueError, OSError) as error:
+        raise AuditError(f"cannot open {url}: {error}") from error
+    return system, path
+
+
+def _retried(request: Callable[[], T]) -> T:
+    delays = iter(RETRY_DELAYS)
+    while True:
+        try:
+            return request()
+        except _FINAL:
+            raise
+        except Exception as error:  # every store has exceptions of its own
+            if (delay := next(delays, None)) is None:
+                raise OSError(f"{error} (tried {len(RETRY_DELAYS) + 1} times)") from error
+            time.sleep(delay)

@@ -1,0 +1,176 @@
+"""Pascal VOC: XML annotations, or the masks of a VOCdevkit tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from xml.etree.ElementTree import Element
+
+from label_audit.builder import Builder
+from label_audit.census import Census, Fault, Source, Traits
+from label_audit.decoding import documents, storage, xml_tree
+from label_audit.errors import AuditError, UnreadableError
+from label_audit.formats.class_lists import chosen_classes
+from label_audit.formats.files import Finder, Folder
+from label_audit.formats.plan import Batch, Plan, named_model, unreadable, unusable
+from label_audit.formats.splits import by_source, role_of
+from label_audit.mapping import VOID
+from label_audit.phrasing import listed, printable, quoted
+from label_audit.settings import Settings
+
+TRAITS = Traits("voc", "VOC", sample="file")
+BATCH_SIZE = 1000
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_MASK_FOLDERS = ("SegmentationClass", "SegmentationClassAug")
+_NEEDS = {"segmentation": "a segmentation", "keypoints": "keypoints"}
+
+
+def discover(settings: Settings) -> Plan:
+    if settings.task == "segmentation":
+        return _discover_masks(settings)
+    finder, model = Finder(settings), named_model(settings)
+    groups = _select(finder.find(settings.paths, (".xml",)), settings, "Main", ".xml", finder)
+    if not groups:
+        raise finder.nothing_found("XML files", settings.paths)
+    if model and model.needs:
+        finder.notes.append(f"{model.name} also needs {_NEEDS[model.needs]}, which VOC's XML lacks")
+    batches = [
+        Batch(read, source._replace(at="object[{}]", named=True), paths, BATCH_SIZE)
+        for source, paths in groups.items()
+    ]
+    return Plan(TRAITS, batches, finder.census(), chosen_classes(settings), "ssd")
+
+
+def _discover_masks(settings: Settings) -> Plan:
+    from label_audit.formats import masks
+
+    finder = Finder(settings)
+    found = finder.find(settings.paths, (".png",))
+    kept = []
+    for folder in found:
+        if folder.given or {*storage.absolute(folder.path).split("/")} & {*_MASK_FOLDERS}:
+            kept.append(folder)
+        else:
+            finder.leave_out(folder.paths, "not in SegmentationClass")
+    if not (groups := _select(kept, settings, "Segmentation", ".png", finder)):
+        raise finder.nothing_found("SegmentationClass masks", settings.paths)
+    plan = masks.plan_for(groups, finder, chosen_classes(settings))
+    traits = plan.traits._replace(format="voc", title="VOC segmentation")
+    return plan._replace(traits=traits, model="cross-entropy", ignore_index=VOID)
+
+
+def _select(
+    folders: Sequence[Folder], settings: Settings, image_set: str, suffix: str, finder: Finder
+) -> dict[Source, list[str]]:
+    """The files of the splits asked for: by their ImageSets list, else by their folder's name."""
+    everything = by_source(folders)
+    if not settings.split or not everything:
+        return everything
+    groups: dict[Source, list[str]] = {}
+    for split in settings.split:
+        found = {
+            Source(path, split, (role_of(split) or (split, None))[1]): _listed(path, inside, suffix)
+            for path, inside in _lists(folders, f"ImageSets/{image_set}/{split}.txt")
+        } or {
+            source: paths for source, paths in everything.items() if source.split == split.lower()
+        }
+        if not found:
+            where = f"ImageSets/{image_set}/{split}.txt or a folder of that name"
+            raise AuditError(
+                printable(f"no split {quoted(split)} in {listed(settings.paths)}: no {where}")
+            )
+        groups |= found
+    return _once_each(groups, [path for paths in everything.values() for path in paths], finder)
+
+
+def _once_each(
+    groups: dict[Source, list[str]], every: Sequence[str], finder: Finder
+) -> dict[Source, list[str]]:
+    seen: set[str] = set()
+    kept = {}
+    for source, paths in groups.items():
+        fresh = [path for path in dict.fromkeys(paths) if path not in seen]
+        seen.update(fresh)
+        if fresh or not paths:  # a split that another one covers is not an empty split
+            kept[source] = fresh
+    finder.leave_out([path for path in every if path not in seen], "not in the splits asked for")
+    return kept
+
+
+def _lists(folders: Sequence[Folder], name: str) -> Iterator[tuple[str, list[Folder]]]:
+    """Each tree's list file, with the folders that it speaks of."""
+    trees: dict[str, list[Folder]] = {}
+    for folder in folders:
+        above = storage.parent_of(folder.path)
+        candidates = [storage.join(root, name) for root in (above, storage.parent_of(above))]
+        if path := next(filter(storage.is_file, candidates), None):
+            trees.setdefault(path, []).append(folder)
+    yield from trees.items()
+
+
+def _listed(list_path: str, folders: Sequence[Folder], suffix: str) -> list[str]:
+    """A listed file that is not there stays in, to be reported as unreadable."""
+    try:
+        lines = documents.read_lines(list_path)
+    except (OSError, UnreadableError) as error:
+        raise unusable(list_path, error) from None
+    known: dict[str, list[str]] = {}
+    for path in (path for folder in folders for path in folder.paths):
+        known.setdefault(storage.stem_of(path), []).append(path)
+    paths = []
+    for line in lines:
+        first = storage.name_of(line.split()[0])
+        stem = next((s for s in (line, first, storage.stem_of(first)) if s in known), first)
+        paths += known.get(stem) or [storage.join(folders[0].path, stem + suffix)]
+    return paths
+
+
+def read(batch: Batch) -> Census:
+    builder = Builder(batch.source)
+    for path, data in zip(batch.paths, storage.read_each(batch.paths), strict=True):
+        try:
+            if isinstance(data, Exception):
+                raise data
+            root, quirk = xml_tree.parse(data)
+            if root.tag != "annotation":
+                raise UnreadableError(f"its root is {quoted(root.tag)}, so it is not VOC")
+        except (OSError, UnreadableError) as error:
+            builder.file_problem(path, unreadable(error))
+            continue
+        sample = builder.sample(path, *_size(root), image=root.findtext("filename") or "")
+        if quirk:
+            builder.problem(sample, Fault("file-encoding", quirk))
+        for number, element in enumerate(root.iter("object"), 1):
+            _read_object(builder, sample, number, element)
+    return builder.build()
+
+
+def _size(root: Element) -> tuple[float, float]:
+    size = root.find("size")
+    try:
+        if size is not None:
+            return float(size.findtext("width", "")), float(size.findtext("height", ""))
+    except ValueError:
+        pass
+    return 0, 0
+
+
+def _read_object(builder: Builder, sample: int, number: int, element: Element) -> None:
+    # `find` looks at direct children only, so a <part>'s name and box are passed over.
+    name, box = element.findtext("name", "").strip() or None, element.find("bndbox")
+    try:
+        corners = None if box is None else [float(box.findtext(tag, "")) for tag in _CORNERS]
+    except ValueError:
+        corners = None
+    value = builder.label(sample, name, number, corners)
+    if corners is None:
+        builder.problem(sample, Fault("record-malformed", _box_trouble(box)), number, value)
+
+
+def _box_trouble(box: Element | None) -> str:
+    if box is None:
+        return "it has no <bndbox>"
+    texts = [box.findtext(tag, "").strip() for tag in _CORNERS]
+    if missing := [f"<{tag}>" for tag, text in zip(_CORNERS, texts, strict=True) if not text]:
+        return f"its <bndbox> has no {listed(missing, last='or')}"
+    comma = ": it has a decimal comma" if "," in "".join(texts) else ""
+    return f"a coordinate of its <bndbox> is not a number{comma}"
