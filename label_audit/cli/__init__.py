@@ -1,0 +1,54 @@
+"""The command line: options in, exit status out."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from label_audit import __version__
+from label_audit.cli import audits, guides, live
+from label_audit.cli.output import NO_AUDIT, say
+from label_audit.errors import AuditError
+from label_audit.phrasing import printable
+
+INTERRUPTED = 130
+
+
+@click.group(
+    commands=[*audits.COMMANDS, *live.COMMANDS, *guides.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nExample:\n  label-audit coco train.json --num-classes 4\n\n"
+    "Exit status: 0 passed, 1 the data has errors, 2 no audit took place.",
+)
+@click.version_option(__version__, prog_name="label-audit")
+def cli() -> None:
+    """Check a dataset's labels against num_classes before you train."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    sys.exit(run(arguments))
+
+
+def run(arguments: Sequence[str] | None) -> int:
+    try:
+        return int(cli.main(arguments, "label-audit", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        bare = isinstance(error, click.UsageError) and error.format_message().startswith("Usage:")
+        say(error.format_message() if bare else f"error: {printable(error.format_message())}")
+    except (click.Abort, KeyboardInterrupt):
+        say("interrupted")
+        return INTERRUPTED
+    except AuditError as error:
+        say(f"error: {printable(error)}")
+    except Exception as error:
+        if os.environ.get("LABEL_AUDIT_DEBUG"):
+            raise
+        say(
+            f"error: internal fault, so no audit took place: {printable(repr(error))} "
+            "(LABEL_AUDIT_DEBUG=1 shows where)"
+        )
+    return NO_AUDIT

@@ -1,0 +1,80 @@
+"""Runs batches here, in worker processes or on a cluster. The result is the same."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterable, Sequence
+
+from label_audit.census import Census
+from label_audit.decoding import storage
+from label_audit.formats.plan import Batch
+
+Progress = Callable[[int, int], None]  # files done, files in all
+
+_TASKS_A_WORKER = 4  # so that the last task does not leave the other workers idle for long
+_WORTH_A_POOL = 2**18  # bytes, among the first few files
+_CPU_QUOTAS = (
+    ("/sys/fs/cgroup/cpu.max",),
+    ("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us"),
+)
+
+
+def read_batches(
+    batches: Sequence[Batch],
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> list[Census]:
+    """One census for each task, in the order of the files."""
+    workers = jobs or (usable_cores() if _is_much_work(batches) else 1)
+    total = sum(len(batch.paths) for batch in batches)
+    share = math.ceil(total / (workers * _TASKS_A_WORKER)) if workers > 1 else total
+    tasks = [task for batch in batches for task in batch.cut(max(1, min(batch.size, share)))]
+    results: dict[int, Census] = {}
+    done = 0
+    for number, census in _run(tasks, workers, scheduler, lambda: progress and progress(0, total)):
+        results[number] = census
+        done += len(tasks[number].paths)
+        if progress:
+            progress(done, total)
+    return [results[number] for number in range(len(tasks))]
+
+
+def _run(
+    tasks: Sequence[Batch], workers: int, scheduler: str | None, started: Callable[[], object]
+) -> Iterable[tuple[int, Census]]:
+    if scheduler:
+        from label_audit.execution import cluster
+
+        return cluster.run(tasks, scheduler)
+    if workers > 1 and len(tasks) > 1:
+        from label_audit.execution import pool
+
+        if pool.is_possible():
+            return pool.run(tasks, workers)
+    started()  # a progress bar's thread must not be there when a pool forks
+    return enumerate(task.read() for task in tasks)
+
+
+def _is_much_work(batches: Sequence[Batch]) -> bool:
+    if sum(len(batch.paths) / batch.size for batch in batches if batch.size > 1) >= 2:
+        return True
+    first = [path for batch in batches for path in batch.paths[:64]][:64]
+    local = [path for path in first if not storage.is_url(path) and os.path.isfile(path)]
+    return sum(map(os.path.getsize, local)) >= _WORTH_A_POOL
+
+
+def usable_cores(quotas: Sequence[Sequence[str]] = _CPU_QUOTAS) -> int:
+    """`os.cpu_count` gives the host's cores, where a container may be allowed two."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    for files in quotas:
+        try:
+            quota, period = map(int, b" ".join(map(storage.read_bytes, files)).split())
+        except (OSError, ValueError):  # no such file, or "max"
+            continue
+        if quota > 0:
+            cores = min(cores, math.ceil(quota / period))
+    return cores

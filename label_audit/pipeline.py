@@ -1,0 +1,155 @@
+"""Find the files, read them in batches, merge, check."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from label_audit import allowing, formats, rules
+from label_audit.census import Census, merge
+from label_audit.classes import ClassList
+from label_audit.conventions import Convention, with_background
+from label_audit.decoding import storage
+from label_audit.errors import AuditError
+from label_audit.execution import Progress, read_batches
+from label_audit.formats.plan import Plan, named_model
+from label_audit.labelling import Labelling
+from label_audit.mapping import Mapping
+from label_audit.models import MODELS
+from label_audit.phrasing import printable, quoted
+from label_audit.report import Report
+from label_audit.settings import Settings
+
+
+def run(
+    datasets: Sequence[Settings], progress: Progress | None = None, outputs: Sequence[str] = ()
+) -> list[Report]:
+    """A report for each dataset and table column. Nothing is read until every plan stands.
+
+    `outputs` are files that the caller will overwrite, and so must not be inputs.
+    """
+    each = [one for s in datasets for one in [s._replace(column=(c,)) for c in s.column] or [s]]
+    plans = [discover(settings) for settings in each]
+    conventions = list(map(plan_convention, each, plans))
+    for settings, plan in zip(each, plans, strict=True):
+        refuse_overwriting(outputs, _inputs(settings, plan))
+    reports = [
+        judge(scan(settings, plan, progress), convention, settings)
+        for settings, plan, convention in zip(each, plans, conventions, strict=True)
+    ]
+    # A shared `allow` entry is not idle if it matches in any one dataset.
+    used = {allowed.entry for report in reports for allowed in report.allowed if allowed.findings}
+    return [
+        replace(report, allowed=[a for a in report.allowed if a.findings or a.entry not in used])
+        for report in reports
+    ]
+
+
+def _inputs(settings: Settings, plan: Plan) -> Iterator[str]:
+    yield from (*settings.paths, plan.stated_in, plan.classes.origin if plan.classes else "")
+    yield from (entry.path for entry in plan.found.skipped)
+    yield settings.classes if isinstance(settings.classes, str) else ""
+    for batch in plan.batches:
+        yield from (
+            batch.source.path,
+            storage.join(batch.source.path, "_classes.csv"),
+            *batch.paths,
+        )
+
+
+def refuse_overwriting(outputs: Sequence[str], inputs: Iterable[str]) -> None:
+    targets = {storage.identity(path) for path in outputs}
+    if targets and (clash := next((p for p in inputs if storage.identity(p) in targets), None)):
+        raise AuditError(f"--report would overwrite {printable(clash)}, which is an input")
+
+
+def discover(settings: Settings) -> Plan:
+    if not settings.paths:
+        raise AuditError("no path to audit")
+    for path in (*settings.paths, *filter(None, [settings.images])):
+        if not storage.exists(path):
+            raise AuditError(f"no such file or folder: {printable(path)}")
+    if settings.format:
+        return formats.discover(settings.format, settings)
+    from label_audit.formats.detect import detect
+
+    name = detect(settings)
+    plan = formats.discover(name, settings)
+    notes = [f"the format was detected as {name}", *plan.found.notes]
+    return plan._replace(found=replace(plan.found, notes=notes))
+
+
+def scan(settings: Settings, plan: Plan, progress: Progress | None = None) -> Census:
+    read = partial(
+        read_batches, jobs=settings.jobs, scheduler=settings.scheduler, progress=progress
+    )
+    census = merge([plan.combine(read(plan.batches)), plan.found])
+    if settings.images:
+        from label_audit.formats.images import check_images
+
+        model = named_model(settings)
+        census = check_images(census, settings.images, bool(model and model.applies_exif), read)
+    pictured = bool(settings.images) or plan.traits.pictured
+    return replace(census, traits=plan.traits._replace(pictured=pictured))
+
+
+def plan_convention(settings: Settings, plan: Plan) -> Convention:
+    """The user's word, then the dataset's own, then the format's custom."""
+    num_classes = settings.num_classes or next(iter(plan.stated), None)
+    if num_classes is None:
+        raise AuditError(
+            "--num-classes is needed: give the number that the model is built with. "
+            "`label-audit inspect` shows what each model needs"
+        )
+    convention = settle(settings._replace(num_classes=num_classes), plan.model, plan.classes)
+    own_trainer = convention.model.name == plan.model
+    if (
+        not convention.ignore_given
+        and plan.ignore_index is not None
+        and (own_trainer or plan.model != "nnunet")
+    ):
+        convention = convention._replace(ignore_index=plan.ignore_index)
+    return convention._replace(stated=plan.stated if own_trainer else (), stated_in=plan.stated_in)
+
+
+def settle(settings: Settings, usual: str | None, classes: ClassList | None) -> Convention:
+    """`usual` is the model to assume; None for cross-entropy, or BCE where there is one output."""
+    num_classes = settings.num_classes or 1
+    model = MODELS[settings.model or usual or ("binary" if num_classes == 1 else "cross-entropy")]
+    if settings.background is not None:
+        model = with_background(model, settings.background)
+        model = model if settings.model else model._replace(name="custom", owns_loader="")
+    given = settings.ignore_index is not None
+    return Convention(
+        model,
+        num_classes,
+        settings.ignore_index if given else model.ignore,
+        given,
+        Mapping(settings.remap, settings.offset, settings.reduce_zero_label),
+        classes,
+        assumed=settings.model is None and settings.background is None,
+    )
+
+
+def judge(census: Census, convention: Convention, settings: Settings) -> Report:
+    _check_mapping(census, convention)
+    data = Labelling(census, convention)
+    findings, allowed = allowing.apply(rules.check(data, settings.disable), settings.allow)
+    return Report(data, findings, settings.paths, allowed, settings.disable, settings.strict)
+
+
+def _check_mapping(census: Census, convention: Convention) -> None:
+    """A mapping that cannot be true of this data must not make it pass."""
+    remap, pixels = convention.mapping.remap, census.traits.unit == "pixel"
+    if remap is None:
+        return
+    if pixels and "drop" in (
+        *remap.table.values(),
+        *(span[2] for span in remap.ranges),
+        remap.rest,
+    ):
+        raise AuditError("--remap cannot drop pixels: map them to the ignore value")
+    names = [key for key in remap.table if isinstance(key, str) and not (pixels and key[0] == "#")]
+    if names and census.values and not any(source.named for source in census.sources):
+        raise AuditError(f"--remap has the name {quoted(names[0])}, and these labels are numbers")

@@ -1,0 +1,77 @@
+"""`inspect` and `models`, for a terminal."""
+
+from __future__ import annotations
+
+from label_audit import summary
+from label_audit.inspection import Inspection, Need
+from label_audit.models import MODELS, Model
+from label_audit.phrasing import listed, percent, printable
+from label_audit.reporters import View, text
+from label_audit.reporters.page import Column, Page
+
+_STOCK = {None: "", "rank": "by rank", "rank of leaves": "by rank", "file order": "by order"}
+
+
+def render_inspection(found: Inspection, view: View) -> str:
+    page, data = Page(view.width), found.data
+    text.header(page, printable(listed(found.paths, most=3)), data)
+    rows = summary.label_rows(data)
+    text.label_table(
+        page,
+        data,
+        rows,
+        {row.value: percent(row.amount, data.total) for row in rows},
+        view,
+        "share",
+    )
+    for finding in found.findings:
+        text.finding_block(page, finding, view)
+    groups: dict[Need, list[str]] = {}
+    for name, need in found.needs.items():
+        groups.setdefault(need, []).append(name)
+    page.gap()
+    page.line("  num_classes  model")
+    for need, names in sorted(
+        groups.items(), key=lambda group: group[0].num_classes or float("inf")
+    ):
+        reason = f": {need.why_not}" if need.why_not else ""
+        page.paragraph(f"  {need.num_classes or 'none':>11}  ", ", ".join(names) + reason)
+    skipped = [("skipped", f"{entry.path}: {entry.reason}") for entry in data.census.skipped]
+    text.asides(page, [*skipped, *(("note", note) for note in data.census.notes)], view)
+    return page.render(view.colour)
+
+
+def valid_labels(model: Model) -> str:
+    if model.name == "binary":
+        return "0..1"
+    if model.first:
+        return f"1..{'N-1' if model.counts_background else 'N'}; 0 is background"
+    return "0..N-1; 0..1 if N is 1" if model.one_output else "0..N-1"
+
+
+def model_row(model: Model) -> list[str]:
+    ignores = (
+        "its own" if model.name == "nnunet" else "" if model.ignore is None else str(model.ignore)
+    )
+    return [
+        model.name,
+        valid_labels(model),
+        _STOCK[model.stock],
+        ignores,
+        "run" if model.ran else "read",
+    ]
+
+
+def render_models(view: View) -> str:
+    page = Page(view.width)
+    headings = ("model", "valid labels", "stock mapping", "ignores", "checked")
+    page.table([Column(heading) for heading in headings], [model_row(m) for m in MODELS.values()])
+    page.gap()
+    page.paragraph(
+        "",
+        "N is --num-classes. --model also takes torchvision's builder names, such as "
+        "ssdlite320_mobilenet_v3_large. For a model of your own, give --background or "
+        "--no-background. `run`: label-audit's tests run the real model or loss; `read`: the row "
+        "follows its source.",
+    )
+    return page.render(view.colour)

@@ -1,0 +1,180 @@
+"""Training that runs on less than the user thinks: ignored classes and empty splits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from label_audit import causes
+from label_audit.causes.evidence import Evidence
+from label_audit.causes.fixes import Change, prescribe
+from label_audit.causes.hiding import hiding
+from label_audit.census import sum_by
+from label_audit.classes import Value
+from label_audit.findings import Finding, Spots
+from label_audit.labelling import Labelling
+from label_audit.mapping import Mapping
+from label_audit.numbering import Label
+from label_audit.phrasing import listed, percent, plural, quoted, spelt
+from label_audit.rules.rule import Rule, rule, silent
+
+
+def _unignored(data: Labelling) -> Evidence:
+    """The data as it would be judged if nothing were ignored."""
+    convention = data.convention._replace(ignore_index=None)
+    if data.unit == "pixel":
+        convention = convention._replace(mapping=Mapping())
+    return Evidence(data.under(convention), data)
+
+
+@rule(
+    "ignore-hides-class",
+    "error",
+    when="The ignored value is a class in use; or ignoring it leaves the masks with one class; or "
+    "it completes a run of display values while an output is unused. A warning where it is one "
+    "in-range mask class among several.",
+    why="ignore_index is the usual advice for an out-of-range label. It stops the crash by taking "
+    "the class out of training.",
+    remedy="Keep the ignore value outside the classes, and cure the range error at its cause.",
+)
+def hides_class(self: Rule, data: Labelling) -> Iterator[Finding]:
+    if not (found := hiding(data)):
+        return
+    names = listed(
+        dict.fromkeys(quoted(e.name) if e.name else spelt(e.value) for e in found.hidden)
+    )
+    finding = self.finding(
+        f"ignore_index={data.convention.ignore_index} hides {names}, {found.reason}",
+        silent("no error; the class is never learned"),
+        "keep the ignore value outside the classes",
+        data.spots(set(found.hidden).__contains__),
+        severity=found.severity,
+    )
+    evidence = _unignored(data)
+    if found.severity == "warning":
+        advice = (
+            "if it is a real class, stop ignoring it; if it is void, map it to 255 and ignore that"
+        )
+        yield replace(finding, help=advice)
+    elif not evidence.bad and (cure := prescribe(evidence, "", Change())):
+        yield replace(finding, help=cure.help, fix=cure.fix)
+    else:
+        diagnoses = [pair for pair in causes.diagnose(evidence) if pair[0].name != "void-value"]
+        yield causes.explained(finding, diagnoses)
+
+
+def _teaches(entry: Label) -> Value:
+    """What tells one class from another: the label, or the value where there is none."""
+    return entry.value if entry.label is None else entry.label
+
+
+def is_empty(data: Labelling, entries: list[Label], whole: bool) -> bool:
+    kept = [entry for entry in entries if entry.status != "dropped"]
+    if data.unit != "pixel":
+        return all(entry.status == "ignored" for entry in kept)
+    if whole:
+        return len({_teaches(entry) for entry in kept}) <= 1
+    return {entry.value for entry in kept if entry.status != "ignored"} <= {0} and all(
+        not e.label or e.status == "ignored" for e in kept
+    )
+
+
+@rule(
+    "no-labels",
+    "error",
+    when="A training or validation split, or everything, was read and holds no label; or all "
+    "masks together hold one value.",
+    why="Training runs and the loss falls, with nothing to learn or nothing to measure.",
+    remedy="Check the export and the paths. Masks that went through ToTensor().long() are all 0.",
+)
+def no_labels(self: Rule, data: Labelling) -> Iterator[Finding]:
+    census = data.census
+    outcome = silent("no error; there is nothing to learn or to measure")
+    advice = "check that the export has its labels, and that these are the right files"
+    unread = [n for n, fault in enumerate(census.faults) if fault.rule == "file-unreadable"]
+    damaged = set(
+        census.samples.source[
+            census.problems.sample[np.isin(census.problems.fault, unread)]
+        ].tolist()
+    )
+    if is_empty(data, data.labels, whole=True):
+        values = {_teaches(entry) for entry in data.labels}
+        one_value = data.unit == "pixel" and len(values) == 1
+        message = (
+            f"every pixel of every mask is {spelt(values.pop())}"
+            if one_value
+            else f"there are no {plural(data.unit)} to train on"
+        )
+        if not damaged or census.samples.weight.any():
+            yield self.finding(
+                message, outcome, advice, paths=[s.path for s in census.sources if s.split]
+            )
+        return
+    splits: dict[str, list[int]] = {}
+    for number, source in enumerate(census.sources):
+        if source.role in ("train", "val"):
+            splits.setdefault(source.path if source.holds_samples else source.split, []).append(
+                number
+            )
+    empty = [
+        census.sources[numbers[0]]
+        for numbers in splits.values()
+        if not damaged & {*numbers}
+        and is_empty(data, [e for e in data.labels if e.source in numbers], whole=False)
+    ]
+    if empty:
+        message = f"the {listed(quoted(source.split) for source in empty)} split holds no label"
+        yield self.finding(message, outcome, advice, paths=[source.path for source in empty])
+
+
+@rule(
+    "mask-all-ignored",
+    "warning",
+    when="A mask holds nothing but the ignored value.",
+    why="A batch of such masks has a mean loss over no pixels, which is NaN.",
+    remedy="Leave these masks out, or guard the loss against a batch with nothing to learn.",
+)
+def all_ignored(self: Rule, data: Labelling) -> Iterator[Finding]:
+    census, ignored = data.census, data.rows(lambda entry: entry.status == "ignored")
+    if data.unit != "pixel" or ignored.all():
+        return
+    size, sample = len(census.samples), census.counts.sample
+    empty = np.flatnonzero(
+        (sum_by(sample, ~ignored, size) == 0) & (sum_by(sample, ignored, size) > 0)
+    )
+    if len(empty):
+        yield self.finding(
+            "some masks hold only the ignored value",
+            silent("no error; a batch of such masks gives a NaN loss"),
+            "leave these masks out of training",
+            Spots.of_samples(census, empty),
+            unit="mask",
+        )
+
+
+@rule(
+    "mostly-ignored",
+    "warning",
+    when="Over half of all pixels are ignored, or some masks are 0/1 and the others 0/255 while "
+    "255 is ignored.",
+    why="So much void is rare outside sparse annotation. More often the ignored value is a class.",
+    remedy="If the value marks a class, map it to that class's label.",
+)
+def mostly_ignored(self: Rule, data: Labelling) -> Iterator[Finding]:
+    ignored = sum(entry.amount for entry in data.labels if entry.status == "ignored")
+    if data.unit != "pixel" or not 0 < ignored < data.total or hiding(data):
+        return
+    divided = Evidence(data).divided and data.convention.ignore_index == 255
+    if not divided and 2 * ignored <= data.total:
+        return
+    finding = self.finding(
+        "the masks that use 255 have no 1, so their foreground is ignored"
+        if divided
+        else f"{percent(ignored, data.total)} of all pixels are ignored",
+        silent("no error; the ignored pixels teach nothing"),
+        "check that the ignored value means unlabelled; if it is a class, map it to that label",
+        data.spots(lambda entry: entry.status == "ignored"),
+    )
+    yield causes.explained(finding, causes.diagnose(_unignored(data))[:1] if divided else [])

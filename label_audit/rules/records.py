@@ -1,0 +1,117 @@
+"""Records that lack something, or do not hang together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from label_audit.census import Fault
+from label_audit.findings import Finding
+from label_audit.labelling import Labelling
+from label_audit.models import Outcome
+from label_audit.rules.rule import Rule, crash, refused, rule, silent
+
+
+@rule(
+    "record-malformed",
+    "error",
+    when="A record lacks what this model needs: a box of four numbers, under mask-rcnn a "
+    "segmentation, under keypoint-rcnn keypoints. Also a YOLO row of the wrong shape, and a class "
+    "folder that is empty or hidden.",
+    why="The loader crashes on it. Ultralytics only warns, and drops the whole image.",
+    remedy="Repair or remove the record.",
+)
+def malformed(self: Rule, data: Labelling) -> Iterator[Finding]:
+    def judge(fault: Fault) -> tuple[Outcome, str]:
+        if fault.kind == "folder":
+            return crash(
+                "ImageFolder raises, or shifts the labels of other classes"
+            ), "remove these folders"
+        if fault.kind == "config":
+            return crash("the trainer refuses the config"), "correct the config"
+        return refused(
+            data, "the loader crashes at the first of them"
+        ), "repair or remove these records"
+
+    return self.from_faults(data, "some records cannot be loaded", judge)
+
+
+@rule(
+    "duplicate-id",
+    "error",
+    when="Two annotations, images or categories of one file have the same id.",
+    why="pycocotools keeps one record for each id, so objects vanish or land on another image. "
+    "Files joined from several exports are the usual source.",
+    remedy="Number the records again, and update what refers to them.",
+)
+def duplicate_id(self: Rule, data: Labelling) -> Iterator[Finding]:
+    outcome = silent("pycocotools keeps only the last record of each id; detectron2 and mmdet stop")
+    advice = "give every record an id of its own, and update the ids that refer to it"
+    return self.from_faults(data, "some ids occur more than once", lambda _: (outcome, advice))
+
+
+@rule(
+    "orphan-annotation",
+    "error",
+    when="An annotation's image_id is not among the file's images.",
+    why="Loaders go through the images, so the annotation is never seen.",
+    remedy="Add the image, or remove the annotation. Write both ids in the same type.",
+)
+def orphan(self: Rule, data: Labelling) -> Iterator[Finding]:
+    outcome = Outcome("dropped", "no error; the loader never sees these objects")
+    advice = "list their images in `images`, with ids of the same type, or remove them"
+    return self.from_faults(
+        data, "some annotations belong to no image", lambda _: (outcome, advice), "object"
+    )
+
+
+@rule(
+    "segmentation-invalid",
+    "error",
+    when="A polygon has an odd length or under 3 points, or an RLE does not fit its image. A "
+    "warning for models that use only boxes. `[]` is no segmentation.",
+    why="pycocotools takes four numbers for a box and crashes, and a wrong RLE gives a mask of "
+    "another shape than the image.",
+    remedy="Repair or remove the segmentation.",
+)
+def segmentation_invalid(self: Rule, data: Labelling) -> Iterator[Finding]:
+    model = data.convention.model
+    outcome = crash("the loader crashes, or makes a wrong mask")
+    if model.needs != "segmentation" and model.task == "detection":
+        outcome = silent(
+            "none while only boxes are trained; a loader that builds masks fails", minor=True
+        )
+    advice = "repair or remove these segmentations"
+    return self.from_faults(
+        data, "some segmentations are invalid", lambda _: (outcome, advice), "object"
+    )
+
+
+@rule(
+    "id-wrong-type",
+    "error",
+    when='A category id is text ("1") and the loader passes it on or cannot find it. A warning '
+    "otherwise, and for 1.0.",
+    why='Text cannot become a tensor, and "1" is not 1 in a loader\'s lookup table.',
+    remedy="Write every id as a JSON integer, in `annotations` and in `categories`.",
+)
+def id_wrong_type(self: Rule, data: Labelling) -> Iterator[Finding]:
+    convention = data.convention
+    looks_up = None if convention.mapping.given else convention.model.unknown
+    tolerated = silent("none with this model's loader, but others crash", minor=True)
+    passed_on = crash("the loader crashes when it makes a tensor of text")
+    outcomes = {
+        "float": tolerated,
+        "text": tolerated if looks_up else passed_on,
+        "text, declared as a number": looks_up or passed_on,
+        "number, declared as text": looks_up or tolerated,
+    }
+    advice = (
+        'write every id as an integer, in `categories` too:\nannotation["category_id"] = '
+        'int(annotation["category_id"])'
+    )
+    return self.from_faults(
+        data,
+        "some category ids are not JSON integers",
+        lambda f: (outcomes[f.kind], advice),
+        "object",
+    )

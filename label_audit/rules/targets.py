@@ -1,0 +1,75 @@
+"""What only a live dataset can get wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from label_audit.census import Fault
+from label_audit.findings import Finding
+from label_audit.labelling import Labelling
+from label_audit.models import Outcome
+from label_audit.rules.rule import Rule, crash, rule, silent
+
+_ADVICE = {
+    "dtype": "convert the target to the dtype that the model takes:\nlabels = labels.long()",
+    "empty": "give an image without objects boxes of shape (0, 4):\nboxes = boxes.reshape(-1, 4)",
+    "length": "filter boxes, labels and masks together, with one mask of rows to keep",
+    "": "give the target the shape and the keys that the model takes",
+}
+
+
+@rule(
+    "target-malformed",
+    "error",
+    when="Live datasets: a target has a dtype or shape that the model refuses.",
+    why="torchvision's detectors want int64 labels, one for each box, and boxes of shape (N, 4) "
+    "even when N is 0.",
+    remedy="Correct the target where the Dataset builds it.",
+)
+def malformed(self: Rule, data: Labelling) -> Iterator[Finding]:
+    def judge(fault: Fault) -> tuple[Outcome, str]:
+        if fault.kind == "length":
+            return silent("boxes get other objects' labels, or the model crashes"), _ADVICE[
+                "length"
+            ]
+        return crash("the model raises on the first such sample"), _ADVICE[fault.kind]
+
+    return self.from_faults(
+        data, "some targets do not have the form that the model takes", judge, "sample"
+    )
+
+
+@rule(
+    "sample-failed",
+    "error",
+    when="Live datasets: loading a sample raises.",
+    why="Its labels were not checked, and training stops when it comes up.",
+    remedy="Repair the sample, or the code that the finding names.",
+)
+def failed(self: Rule, data: Labelling) -> Iterator[Finding]:
+    verdict = (
+        crash("training stops at the first of them"),
+        "repair these samples, or the code that raises",
+    )
+    return self.from_faults(data, "some samples raise an exception", lambda _: verdict, "sample")
+
+
+@rule(
+    "ignore-unused",
+    "warning",
+    when="Live datasets: no target holds the ignore value that the user set.",
+    why="If the files have it, a transform has destroyed it: a bilinear resize blends -1 away, "
+    "and a cast to uint8 makes it 255.",
+    remedy="Threshold first, resize by nearest neighbour, and keep targets in a signed dtype.",
+)
+def ignore_unused(self: Rule, data: Labelling) -> Iterator[Finding]:
+    convention = data.convention
+    seen = any(entry.status == "ignored" for entry in data.labels)
+    if data.census.traits.live and convention.ignore_given and data.labels and not seen:
+        yield self.finding(
+            f"no target holds the ignore value {convention.ignore_index}",
+            silent("no error; if the source has void, it is being trained as a class"),
+            "if the source has this value, look for a transform that blends or casts it away: "
+            "threshold first, then resize by nearest neighbour",
+            paths=[source.path for source in data.census.sources],
+        )
