@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from functools import partial
 from typing import Any
@@ -9,17 +10,20 @@ from typing import Any
 import click
 
 from label_audit.cli import options
-from label_audit.cli.output import FAILED, PASSED, Output, progress_bar, show
+from label_audit.cli.output import FAILED, PASSED, Output, show
 from label_audit.formats import FORMATS
+from label_audit.progress import progress_bar
 
 
-def _before_numpy() -> None:
-    """Nothing here multiplies matrices, and starting BLAS's threads doubles numpy's import time."""
+def _tune_process() -> None:
+    # Nothing here multiplies matrices, and starting BLAS's threads doubles numpy's import time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Reading makes millions of objects and hardly a cycle.
+    gc.set_threshold(100_000)
 
 
 def _audit(**flags: Any) -> int:
-    _before_numpy()
+    _tune_process()
     from label_audit import config, pipeline
     from label_audit.report import together
 
@@ -32,7 +36,7 @@ def _audit(**flags: Any) -> int:
 
 
 def _inspect(**flags: Any) -> int:
-    _before_numpy()
+    _tune_process()
     from label_audit import config, inspection
     from label_audit.reporters import json, overview
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -55,35 +55,6 @@ def terminal_view(colour: str | None = None, all_files: bool = False) -> View:
         capable = on_terminal and os.environ.get("TERM") != "dumb"
         colour = "always" if (forced or capable) and not os.environ.get("NO_COLOR") else "never"
     return View(all_files, min(max(width or 80, 40), 120), colour == "always")
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    """On stderr, if that is a terminal. It starts at the first call, and leaves no trace."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = ("reading", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    bar = Progress(
-        *columns,
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    )
-    task = bar.add_task("", total=None)
-
-    def update(done: int, total: int) -> None:
-        bar.update(task, completed=done, total=total if total > 1 else None)
-        (bar.stop if 0 < total <= done else bar.start)()
-
-    try:
-        yield update
-    finally:
-        bar.live.stop()
 
 
 class Output:
