@@ -42,6 +42,11 @@ class Fault(NamedTuple):
     kind: str = ""
     at: str = ""  # overrides the source's template
 
+    @property
+    def hides_labels(self) -> bool:
+        """Whether some labels went unread, so that their absence proves nothing."""
+        return self.rule in ("file-unreadable", "sample-failed") and self.kind != "image"
+
 
 class Skipped(NamedTuple):
     path: str
@@ -53,7 +58,7 @@ class Traits(NamedTuple):
 
     format: str = ""
     title: str = ""
-    unit: str = "object"  # what is counted: object, pixel, row or image
+    unit: str = "object"  # what is counted: object, pixel, row, image or label
     sample: str = "image"
     boxes: Literal["xywh", "xyxy", "relative"] = "xyxy"  # as written
     pictured: bool = False  # `samples.image` holds the paths of images that exist
@@ -202,8 +207,13 @@ def count_objects(sample: Array, value: Array, position: Array) -> Counts:
     """Reduce objects, given in the order of their positions, to one row a sample and value."""
     if not len(sample):
         return Counts()
-    key = sample.astype(np.int64) * (int(value.max()) + 1) + value
-    _, first, count = np.unique(key, return_index=True, return_counts=True)
+    size, key = len(sample), sample.astype(np.int64) * (int(value.max()) + 1) + value
+    if int(key.max()) >= 2**63 // size - 1:
+        key = np.unique(key, return_inverse=True)[1]
+    # With its row packed into each key, a plain sort does the work of a slower stable argsort.
+    key, rows = np.divmod(np.sort(key * size + np.arange(size)), size)
+    starts = np.flatnonzero(np.diff(key, prepend=-1))
+    first, count = rows[starts], np.diff(starts, append=size)
     return Counts(sample[first], value[first], count, position[first])
 
 

@@ -191,7 +191,8 @@ def manual() -> str:
         "Every finding also states its "
         "effect under the model: `crash`, `silent` (it trains wrongly) or `dropped` (the "
         "loader skips data).",
-        "cause": "## Causes\n\nA cause is judged on the whole dataset, and the first that fits wins. "
+        "cause": "## Causes\n\nA cause is judged on the whole dataset, and the first that fits "
+        "wins. "
         "Others that fit "
         "and have another fix are named as possible, each with what would tell it apart. "
         "Where the evidence is "

@@ -91,7 +91,7 @@ def _need(shown: Labelling, model: Model) -> Need:
 
 def _unless_misleading(data: Labelling, labels: set[int]) -> Need | None:
     """Masks of 0 and 255 fit 256 classes, which nobody should be told."""
-    if data.unit not in ("pixel", "row") or (min(labels) >= 0 and max(labels) < 2 * len(labels)):
+    if not data.has_void or (min(labels) >= 0 and max(labels) < 2 * len(labels)):
         return None
     for count in (len(labels), len(labels) - 1):
         tight = data.under(data.convention._replace(num_classes=max(2, count)))

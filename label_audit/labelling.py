@@ -55,6 +55,11 @@ class Labelling:
         return 0 if self.unit == "pixel" else self.convention.first
 
     @property
+    def has_void(self) -> bool:
+        """Whether such data marks what is unlabelled with a value. Objects are just left out."""
+        return self.unit in ("pixel", "row", "label")
+
+    @property
     def total(self) -> int:
         return sum(self._uses.amounts)
 
@@ -111,11 +116,16 @@ class Labelling:
     def _find_uses(self) -> _Uses:
         counts = self.census.counts
         keys = self._keys(counts.sample, counts.value)
-        distinct = np.unique(keys)
-        of_counts = np.searchsorted(distinct, keys).astype(np.int32)
-        amounts = sum_by(of_counts, counts.count, len(distinct)).tolist()
+        size = len(self.census.sources) * len(self.census.values)
+        if size <= 4 * len(keys):  # a table of all pairs is cheaper than a sort
+            used = np.bincount(keys, minlength=size) > 0
+            pairs, of_counts = np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[keys]
+        else:
+            pairs, places = np.unique(keys, return_inverse=True)
+            of_counts = places.astype(np.int32)
+        amounts = sum_by(of_counts, counts.count, len(pairs)).tolist()
         samples = amounts if self.unit == "row" else np.bincount(of_counts).tolist()
-        return _Uses(distinct, of_counts, amounts, samples)
+        return _Uses(pairs, of_counts, amounts, samples)
 
 
 def label_set(labels: Iterable[Label]) -> set[int]:

@@ -56,7 +56,7 @@ class Evidence:
     def void(self) -> int | None:
         """A value that does not fit and is surely no class, even if others do not fit either."""
         found = [v for v in CUSTOMARY_VOID if v in self.bad and v not in self.declared]
-        if self.data.unit not in ("pixel", "row") or len(found) != 1 or self.divided:
+        if not self.data.has_void or len(found) != 1 or self.divided:
             return None
         others = sorted(self.amounts.keys() - {*found})
         if len(others) < 2 or found[0] == others[-1] + 1:

@@ -10,7 +10,7 @@ from label_audit.causes.fixes import Change, prescribe
 from label_audit.census import sum_by
 from label_audit.classes import is_void
 from label_audit.mapping import VOID
-from label_audit.phrasing import listed, listed_numbers
+from label_audit.phrasing import listed, listed_numbers, plural
 
 _VOC_VOID = 220  # the brightness of VOC's border colour
 _PRIMARIES = (0, 76, 150, 29, 226, 105, 179)  # black, red, green, blue, yellow, magenta, cyan
@@ -117,7 +117,7 @@ def palette_as_grey(evidence: Evidence) -> Diagnosis | None:
     remedy="Give it to the loss as ignore_index.",
 )
 def void_value(evidence: Evidence) -> Diagnosis | None:
-    if evidence.data.unit not in ("pixel", "row") or len(evidence.bad) != 1 or evidence.divided:
+    if not evidence.data.has_void or len(evidence.bad) != 1 or evidence.divided:
         return None
     (label,) = evidence.bad
     named_void, outline = is_void(evidence.names.get(label)), evidence.along_borders(label)
@@ -126,7 +126,7 @@ def void_value(evidence: Evidence) -> Diagnosis | None:
     follows = label - 1 in evidence.amounts
     if not (named_void or outline or (label in CUSTOMARY_VOID and not follows)):
         return None
-    what = "pixels" if evidence.pixels else "rows"
+    what = "pixels" if evidence.pixels else plural(evidence.data.census.traits.sample)
     text = f"{label} is the customary mark of {what} that nobody labelled, not a class"
     if outline:
         text = f"{label} lies along the borders between classes: it marks void, not a class"

@@ -14,7 +14,7 @@ from label_audit.errors import AuditError, UnreadableError
 
 # Without O_NONBLOCK, opening a named pipe would wait for ever.
 _FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
-_FIRST_READ = 2**16
+_FIRST_READ = 2**13
 
 name_of = posixpath.basename
 
@@ -44,7 +44,7 @@ def absolute(path: str) -> str:
 
 def identity(path: str) -> str:
     """The same for every way of reaching one file."""
-    return normal(path) if is_url(path) else os.path.realpath(path)
+    return normal(path) if is_url(path) else os.path.realpath(path).replace(os.sep, "/")
 
 
 def stem_of(path: str) -> str:
@@ -93,12 +93,13 @@ def _scan(path: str, listing: Listing) -> None:
     try:
         with os.scandir(path) as entries:
             for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    listing.files.append(entry.name)
+                    continue
                 if entry.is_symlink():
                     listing.links.add(entry.name)
-                    is_folder = os.path.isdir(entry.path)  # unlike is_dir(), survives a link loop
-                else:
-                    is_folder = entry.is_dir()
-                (listing.folders if is_folder else listing.files).append(entry.name)
+                # Unlike `entry.is_dir`, this survives a link that points at itself.
+                (listing.folders if os.path.isdir(entry.path) else listing.files).append(entry.name)
     except OSError as error:
         raise AuditError(f"cannot list {path}: {error.strerror}") from error
 

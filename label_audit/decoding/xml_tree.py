@@ -22,8 +22,6 @@ class Document(NamedTuple):
 
 
 def parse(data: bytes) -> Document:
-    if data.startswith(b"<a") and data.isascii() and b"<!" not in data and len(data) < _LARGE:
-        return Document(_tree(data), None)
     declared = _ENCODING.search(data[:400])
     decoded = text.decode(data, declared[1].decode() if declared else None)
     if "<!ENTITY" in decoded.text:
@@ -33,16 +31,17 @@ def parse(data: bytes) -> Document:
     head = _DECLARATION.match(decoded.text)
     body = "\n" * head[0].count("\n") + decoded.text[head.end() :] if head else decoded.text
     root = _tree(body)
-    return Document(root, _quirk(data, root, decoded))
+    usual = decoded.encoding == text.UTF8 and not head
+    return Document(root, None if usual else _quirk(data, root, decoded))
 
 
-def _tree(document: str | bytes) -> Element:
+def _tree(document: str) -> Element:
     try:
         root = ElementTree.fromstring(document)
     except ElementTree.ParseError as error:
         cause = f"it is not well-formed XML: {error}" if document.strip() else "it is empty"
         raise UnreadableError(cause) from None
-    if isinstance(document, str) or b"xmlns" in document:
+    if "xmlns" in document:
         for element in root.iter():
             element.tag = element.tag.rpartition("}")[2]
     return root

@@ -6,6 +6,8 @@ import math
 import os
 from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
+
 from label_audit.census import Census
 from label_audit.decoding import storage
 from label_audit.formats.plan import Batch
@@ -27,6 +29,7 @@ def read_batches(
     progress: Progress | None = None,
 ) -> list[Census]:
     """One census for each task, in the order of the files."""
+    _keep_freed_memory()
     workers = jobs or (usable_cores() if _is_much_work(batches) else 1)
     total = sum(len(batch.paths) for batch in batches)
     share = math.ceil(total / (workers * _TASKS_A_WORKER)) if workers > 1 else total
@@ -55,6 +58,14 @@ def _run(
             return pool.run(tasks, workers)
     started()  # a progress bar's thread must not be there when a pool forks
     return enumerate(task.read() for task in tasks)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands blocks over 128 KiB back to the system, until it has seen a larger one freed.
+
+    Faulting the same megabytes in again for every mask took a third of the time.
+    """
+    np.empty(30 * 2**20, np.uint8)
 
 
 def _is_much_work(batches: Sequence[Batch]) -> bool:

@@ -7,6 +7,7 @@ it writes to the queue that all of them share.
 from __future__ import annotations
 
 import multiprocessing
+import pickle
 import signal
 import sys
 import threading
@@ -43,12 +44,14 @@ def run(tasks: Sequence[Batch], size: int) -> Iterator[tuple[int, Census]]:
             ready = wait(list(busy))
             for pipe in [pipe for pipe in busy if pipe in ready]:
                 number = busy.pop(pipe)
-                census = _receive(pipe)
-                if census is None:
-                    census = tasks[number].lost(_describe_end(processes[pipe]))
-                elif waiting:
+                try:
+                    answer = pipe.recv_bytes()
+                except (EOFError, OSError):
+                    yield number, tasks[number].lost(_describe_end(processes[pipe]))
+                    continue
+                if waiting:
                     assign(pipe)
-                yield number, census
+                yield number, _opened(answer)
     finally:
         for pipe, process in processes.items():
             process.kill()
@@ -56,14 +59,11 @@ def run(tasks: Sequence[Batch], size: int) -> Iterator[tuple[int, Census]]:
             pipe.close()
 
 
-def _receive(pipe: Connection) -> Census | None:
-    try:
-        result = pipe.recv()
-    except (EOFError, OSError):
-        return None
+def _opened(answer: bytes) -> Census:
+    result: Census | Exception = pickle.loads(answer)
     if isinstance(result, Exception):
         raise result
-    return result  # type: ignore[no-any-return]
+    return result
 
 
 def _describe_end(process: BaseProcess) -> str:
@@ -111,4 +111,4 @@ def _serve(pipe: Connection, inherited: Sequence[Connection]) -> None:
                 result: Census | Exception = task.read()
             except Exception as error:
                 result = error
-            pipe.send(result)
+            pipe.send_bytes(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))

@@ -13,7 +13,8 @@ from label_audit.formats import coco_shapes
 from label_audit.formats.coco_records import BAD_RLE, Annotation, Id, Rle
 
 INT, FLOAT, TEXT = range(3)  # how a category id is written
-NO_ID = np.iinfo(np.int64).min
+NO_ID = -(2**63)
+_STAND_INS = -(2**62)  # keys up to here stand for ids that are no int64
 
 NO_BOX = Fault("record-malformed", "it has no `bbox`")
 WRONG_BOX = Fault("record-malformed", "its `bbox` is not four numbers")
@@ -24,7 +25,7 @@ _NAN_BOX = (np.nan,) * 4
 
 
 class Objects(Table):
-    image: Array  # its number in `image_ids`
+    image: Array  # its key in `Ids`
     value: Array
     position: Array
     id: Array
@@ -34,7 +35,7 @@ class Objects(Table):
     y1: Array
     x2: Array
     y2: Array
-    dtypes = ("i4", "i4", "i4", "i8", "i1", "?", "f4", "f4", "f4", "f4")
+    dtypes = ("i8", "i4", "i4", "i8", "i1", "?", "f4", "f4", "f4", "f4")
 
 
 def read_id(raw: Id) -> tuple[Value, int]:
@@ -46,10 +47,32 @@ def read_id(raw: Id) -> tuple[Value, int]:
     return value, FLOAT if isinstance(raw, float) and isinstance(value, int) else INT
 
 
+class Ids:
+    """Ids as int64 keys. They are only compared, so text and huge numbers get a stand-in."""
+
+    def __init__(self) -> None:
+        self._odd: Index[Value] = Index([None])
+
+    def keys(self, ids: list[Id]) -> Array:
+        if set(map(type, ids)) == {int}:
+            column = np.array(ids)
+            if column.dtype == np.int64 and column.min() > _STAND_INS:
+                return column
+        return np.array([self._key(as_value(raw)) for raw in ids], np.int64)
+
+    def written(self, keys: Array) -> list[Value]:
+        odd = list(self._odd)
+        return [key if key > _STAND_INS else odd[key - NO_ID] for key in keys.tolist()]
+
+    def _key(self, value: Value) -> int:
+        plain = isinstance(value, int) and _STAND_INS < value < 2**63
+        return int(value or 0) if plain else NO_ID + self._odd[value]
+
+
 class Annotations:
     def __init__(self, needs: str | None, needs_boxes: bool) -> None:
         self._needs, self._needs_boxes = needs, needs_boxes
-        self.image_ids: Index[Id] = Index()
+        self.ids = Ids()
         self.values: Index[Value] = Index()
         self.records = 0
         self.labelled = False  # some record has a box, a segmentation or a category
@@ -57,7 +80,6 @@ class Annotations:
         self.panoptic = False
         self.faults: list[tuple[Fault, Array]] = []  # each with its rows among the objects
         self.rle_sizes: list[Array] = []  # rows of: row, height, width
-        self._odd_ids: Index[Id] = Index()
         self._windows: list[Objects] = []
         self._rows = 0
 
@@ -73,9 +95,9 @@ class Annotations:
             return
         self.scored = self.scored and all(record.score for record in records)
         self.labelled = self.labelled or any(map(_has_label, records))
-        image = self.image_ids.numbers([record.image_id for record in records])
+        image = self.ids.keys([record.image_id for record in records])
         value, spelling = self._categories([record.category_id for record in records])
-        ids = self._ids([record.id for record in records])
+        ids = self.ids.keys([record.id for record in records])
         self._windows.append(Objects(image, value, positions, ids, spelling, *self._boxes(records)))
         self._check_shapes(records)
         self._rows += len(records)
@@ -97,19 +119,6 @@ class Annotations:
         read = {key: read_id(key[1]) for key in set(zip(map(type, ids), ids, strict=True))}
         values, spellings = zip(*(read[type(raw), raw] for raw in ids), strict=True)
         return self.values.numbers(values), np.array(spellings)
-
-    def _ids(self, ids: list[Id]) -> Array:
-        column = np.array(ids if type(ids[0]) is int else [None])
-        if column.dtype == np.int64:
-            return column
-        return np.array([self._odd_id(raw) for raw in ids], np.int64)
-
-    def _odd_id(self, raw: Id) -> int:
-        """Ids are only compared, so text and huge numbers get a stand-in."""
-        value = as_value(raw)
-        if isinstance(value, int) and -(2**62) < value < 2**63:
-            return value
-        return int(NO_ID) if value is None else int(NO_ID) + 1 + self._odd_ids[value]
 
     def _boxes(self, records: Sequence[Annotation]) -> list[Array]:
         boxes = [record.bbox or () for record in records]

@@ -40,6 +40,7 @@ _ANYTHING = msgspec.json.Decoder(list[Any])
 
 _NO_ID = Fault("record-malformed", "it has no `id`")
 _REPEATED_ID = Fault("duplicate-id", "an earlier annotation has the same id")
+_REPEATED_IMAGE = Fault("duplicate-id", "an earlier image has the same id", at=_IN_IMAGES)
 _ORPHAN = Fault("orphan-annotation", "its `image_id` is not in `images`")
 _ORPHAN_TYPE = _ORPHAN._replace(text="its `image_id` and the image's `id` differ: text and number")
 _WRONG_TYPE = {
@@ -62,7 +63,7 @@ class Options(NamedTuple):
 class _Document:
     def __init__(self, options: Options, stream: JsonStream) -> None:
         self.annotations = Annotations(options.needs, options.needs_boxes)
-        self.images: list[tuple[Array, list[str], Array]] = []  # numbers, names and sizes
+        self.images: list[tuple[Array, list[str], Array]] = []  # keys, names and sizes
         self.categories: list[Any] = []
         self.lists: set[str] = set()
         self.bare_list = stream.peek() == b"["
@@ -99,10 +100,10 @@ class _Document:
                 self.categories += entries
 
     def _columns(self, images: list[Image]) -> tuple[Array, list[str], Array]:
-        numbers = self.annotations.image_ids.numbers([image.id for image in images])
+        keys = self.annotations.ids.keys([image.id for image in images])
         names = [image.file_name or coco_records.image_name(image) for image in images]
         sizes = np.array([[image.width for image in images], [image.height for image in images]])
-        return numbers, names, np.nan_to_num(sizes.T).clip(0, 2**31)
+        return keys, names, np.nan_to_num(sizes.T).clip(0, 2**31)
 
     def reason_to_skip(self) -> str | None:
         if "annotations" not in self.lists or (self.bare_list and not self.annotations.labelled):
@@ -141,12 +142,12 @@ class _Join:
         self._predicted = document.bare_list or self._found.scored
         if self._found.scored and self._found.records and source.role is None:
             self._source = source._replace(role="test")  # nothing trains on predictions
-        self._samples, self._listed, self._sample_of = self._join_images()
+        self._objects = self._found.objects()
+        self._samples, self._keys, self._sample = self._join_images()
         self._file = len(self._samples) - 1
 
     def census(self, encoding: str) -> Census:
-        objects = self._found.objects()
-        sample = self._sample_of[objects.image]
+        objects, sample = self._objects, self._sample
         declared, as_text = self._categories()
         if encoding != text.UTF8:
             self._flag(odd_encoding(encoding, "which pycocotools cannot open"), [self._file])
@@ -169,34 +170,29 @@ class _Join:
         if len(sample):
             self._problems.append(Problems(sample, self._faults[fault], position, value))
 
-    def _join_images(self) -> tuple[Samples, int, Array]:
-        """The listed images, then the ids that only annotations have, then the file itself."""
-        ids, windows = list(self._found.image_ids), self._document.images
-        numbers = np.concatenate([np.empty(0, np.int32), *(window[0] for window in windows)])
+    def _join_images(self) -> tuple[Samples, Array, Array]:
+        """The samples, the listed images' keys, and each object's sample.
+
+        The samples are the listed images, then the ids that only annotations have, then the file.
+        """
+        windows, ids, wanted = self._document.images, self._found.ids, self._objects.image
+        keys = np.concatenate([np.empty(0, np.int64), *(window[0] for window in windows)])
         files = [name for window in windows for name in window[1]]
         sizes = np.concatenate([np.empty((0, 2)), *(window[2] for window in windows)])
-        rows = np.arange(len(numbers), dtype=np.int32)
-        sample_of = np.full(len(ids), NOWHERE, np.int32)
-        sample_of[numbers[::-1]] = rows[::-1]
-        nameless = numbers == self._found.image_ids.get(None, NOWHERE)
-        repeated = rows[(sample_of[numbers] != rows) & ~nameless]
-        self._flag(_NO_ID._replace(at=_IN_IMAGES), rows[nameless], rows[nameless])
-        self._flag(
-            Fault("duplicate-id", "an earlier image has the same id", at=_IN_IMAGES),
-            repeated,
-            repeated,
-        )
-        unlisted = np.flatnonzero(sample_of == NOWHERE)
-        sample_of[unlisted] = len(rows) + np.arange(len(unlisted))
-        names = [name or _called(ids[n]) for name, n in zip(files, numbers.tolist(), strict=True)]
-        others = [_called(ids[n]) for n in unlisted.tolist()]
+        nameless, repeated = np.flatnonzero(keys == NO_ID), _repeated(keys)
+        self._flag(_NO_ID._replace(at=_IN_IMAGES), nameless, nameless)
+        self._flag(_REPEATED_IMAGE, repeated, repeated)
+        sample = _look_up(keys, wanted)
+        unlisted, places = np.unique(wanted[sample == NOWHERE], return_inverse=True)
+        sample[sample == NOWHERE] = len(keys) + places
+        names = [name or _called(id_) for name, id_ in zip(files, ids.written(keys), strict=True)]
         counts = self._predicted and "images" not in self._document.lists
         tables = [
             Samples(names, 0, sizes[:, 0], sizes[:, 1], 1, files),
-            Samples(others, 0, 0, 0, counts, ""),
+            Samples([_called(id_) for id_ in ids.written(unlisted)], 0, 0, 0, counts, ""),
             Samples([self._source.path], 0, 0, 0, 0, ""),
         ]
-        return Samples.joined(tables), len(rows), sample_of
+        return Samples.joined(tables), keys, sample
 
     def _categories(self) -> tuple[tuple[Category, ...] | None, set[Value]]:
         """The declared classes, and which of their ids are text."""
@@ -229,7 +225,7 @@ class _Join:
             if not self._predicted:
                 yield _NO_ID, objects.id == NO_ID
         if not self._predicted or "images" in self._document.lists:
-            yield from self._orphans(objects, sample >= self._listed)
+            yield from self._orphans(sample)
         for sizes in self._found.rle_sizes:
             rows, height, width = sizes.T
             wide, high = self._samples.width[sample[rows]], self._samples.height[sample[rows]]
@@ -246,13 +242,22 @@ class _Join:
         yield _WRONG_TYPE["text, declared as a number"], is_text & ~matching
         yield _WRONG_TYPE["number, declared as text"], ~is_text & declared_text
 
-    def _orphans(self, objects: Objects, orphan: Array) -> Iterator[tuple[Fault, Array]]:
-        if orphan.any():
-            ids = [str(id_) for id_ in self._found.image_ids]
-            listed = {ids[n] for n in np.flatnonzero(self._sample_of < self._listed)}
-            misspelt = np.array([id_ in listed for id_ in ids])[objects.image]
-            yield _ORPHAN, orphan & ~misspelt
-            yield _ORPHAN_TYPE, orphan & misspelt
+    def _orphans(self, sample: Array) -> Iterator[tuple[Fault, Array]]:
+        if len(rows := np.flatnonzero(sample >= len(self._keys))):
+            listed = set(map(str, self._found.ids.written(self._keys)))
+            ids = self._found.ids.written(self._objects.image[rows])
+            misspelt = np.array([str(id_) in listed for id_ in ids])
+            yield _ORPHAN, rows[~misspelt]
+            yield _ORPHAN_TYPE, rows[misspelt]
+
+
+def _look_up(keys: Array, wanted: Array) -> Array:
+    """For each wanted key, the first row that has it, or NOWHERE."""
+    if not len(keys):
+        return np.full(len(wanted), NOWHERE, np.int32)
+    order = np.argsort(keys, kind="stable").astype(np.int32)
+    rows = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
+    return np.where(keys[rows] == wanted, rows, np.int32(NOWHERE))
 
 
 def _repeated(ids: Array) -> Array:

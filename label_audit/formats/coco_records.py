@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -15,7 +15,7 @@ Id = int | float | str | None
 
 class Rle(Struct, gc=False):
     size: tuple[int, int]
-    counts: list[int] | str
+    counts: list[Annotated[int, msgspec.Meta(ge=0)]] | str
 
 
 class Annotation(Struct, gc=False):

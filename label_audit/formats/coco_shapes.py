@@ -67,7 +67,7 @@ def rle_faults(rles: dict[int, Rle]) -> Iterator[tuple[Fault, Array]]:
     totals = dict(zip(packed, covered_pixels(list(packed.values())).tolist(), strict=True))
     for row, rle in rles.items():
         if isinstance(rle.counts, list):
-            totals[row] = sum(rle.counts) if min(rle.counts, default=0) >= 0 else -1
+            totals[row] = sum(rle.counts)
     wrong = [row for row, rle in rles.items() if totals[row] != rle.size[0] * rle.size[1]]
     yield NOT_RLE, np.array([row for row in wrong if rles[row] is BAD_RLE], int)
     yield RLE_TOTAL, np.array([row for row in wrong if rles[row] is not BAD_RLE], int)

@@ -51,9 +51,11 @@ def is_hidden(folder_name: str) -> bool:
 class Finder:
     def __init__(self, settings: Settings) -> None:
         self._glob, self._exclude = _pattern(settings.glob), _pattern(settings.exclude)
-        self._seen = set(map(storage.identity, settings.own_reports))
+        self._seen: dict[str, set[str]] = {}  # names, by the real path of their folder
         self._left_out: dict[str, list[str]] = {}
         self.notes: list[str] = []
+        for report in settings.own_reports:
+            self.is_new(report)
 
     def find(self, paths: Sequence[str], suffixes: tuple[str, ...]) -> list[Folder]:
         """Files with these suffixes under the folders, and every file given by name."""
@@ -69,7 +71,11 @@ class Finder:
     def under(self, root: str, suffixes: tuple[str, ...]) -> list[Folder]:
         found = []
         for folder, real, links in self._walk(root):
-            names = [name for name in folder.names if name.lower().endswith(suffixes)]
+            names = [
+                name
+                for name in folder.names
+                if name.endswith(suffixes) or name.lower().endswith(suffixes)
+            ]
             names = self._unseen(folder, self.narrowed(folder, names), real, links)
             if names:
                 found.append(folder._replace(names=names))
@@ -80,9 +86,10 @@ class Finder:
         return sorted((folder for folder, _, _ in self._walk(root)), key=lambda f: f.parts)
 
     def is_new(self, path: str) -> bool:
-        identity = storage.identity(path)
-        new = identity not in self._seen
-        self._seen.add(identity)
+        folder, _, name = storage.identity(path).rpartition("/")
+        seen = self._seen.setdefault(folder, set())
+        new = name not in seen
+        seen.add(name)
         return new
 
     def leave_out(self, paths: Sequence[str], reason: str) -> None:
@@ -102,7 +109,7 @@ class Finder:
         return no_label_files(what, paths, self.census().skipped)
 
     def narrowed(self, folder: Folder, names: list[str]) -> list[str]:
-        litter = [name for name in names if name.startswith("._")]
+        litter = [name for name in names if name[0] == "." and name.startswith("._")]
         if litter:
             self.leave_out(folder._replace(names=litter).paths, "macOS metadata")
             names = [name for name in names if not name.startswith("._")]
@@ -140,10 +147,11 @@ class Finder:
                     waiting.append((inner, target))
 
     def _unseen(self, folder: Folder, names: list[str], real: str, links: set[str]) -> list[str]:
-        prefix, seen = storage.join(real, "_")[:-1], self._seen
-        fresh = [name for name in names if name not in links and prefix + name not in seen]
-        seen.update([prefix + name for name in fresh])
-        linked = [n for n in names if n in links and self.is_new(storage.join(folder.path, n))]
+        seen = self._seen.setdefault(real.removesuffix("/"), set())
+        fresh = [n for n in names if n not in links and n not in seen] if links or seen else names
+        seen.update(fresh)
+        linked = sorted(links.intersection(names)) if links else []
+        linked = [name for name in linked if self.is_new(storage.join(folder.path, name))]
         return sorted(fresh + linked) if linked else fresh
 
 

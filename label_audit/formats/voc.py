@@ -7,7 +7,8 @@ from xml.etree.ElementTree import Element
 
 from label_audit.builder import Builder
 from label_audit.census import Census, Fault, Source, Traits
-from label_audit.decoding import documents, storage, xml_tree
+from label_audit.decoding import documents, storage, xml_fields
+from label_audit.decoding.xml_fields import Fields
 from label_audit.errors import AuditError, UnreadableError
 from label_audit.formats.class_lists import chosen_classes
 from label_audit.formats.files import Finder, Folder
@@ -130,47 +131,51 @@ def read(batch: Batch) -> Census:
         try:
             if isinstance(data, Exception):
                 raise data
-            root, quirk = xml_tree.parse(data)
-            if root.tag != "annotation":
-                raise UnreadableError(f"its root is {quoted(root.tag)}, so it is not VOC")
+            fields, quirk = xml_fields.read_fields(data, fields_of)
         except (OSError, UnreadableError) as error:
             builder.file_problem(path, unreadable(error))
             continue
-        sample = builder.sample(path, *_size(root), image=root.findtext("filename") or "")
+        width, height = _numbers(fields[1:3]) or (0, 0)
+        sample = builder.sample(path, width, height, 1, fields[0] or "")
         if quirk:
             builder.problem(sample, Fault("file-encoding", quirk))
-        for number, element in enumerate(root.iter("object"), 1):
-            _read_object(builder, sample, number, element)
+        for number, at in enumerate(range(3, len(fields), 5), 1):
+            name, written = (fields[at] or "").strip(), fields[at + 1 : at + 5]
+            value = builder.label(sample, name or None, number, corners := _numbers(written))
+            if corners is None:
+                builder.problem(sample, _box_fault(written), number, value)
     return builder.build()
 
 
-def _size(root: Element) -> tuple[float, float]:
-    size = root.find("size")
+def fields_of(root: Element) -> Fields:
+    """The image's file, width and height, then each object's name and corners."""
+    if root.tag != "annotation":
+        raise UnreadableError(f"its root is {quoted(root.tag)}, so it is not VOC")
+    fields = [root.findtext("filename"), *_texts(root.find("size"), ("width", "height"))]
+    for element in root.iter("object"):
+        # `find` looks at direct children only, so a <part>'s name and box are passed over.
+        fields += [element.findtext("name"), *_texts(element.find("bndbox"), _CORNERS)]
+    return fields
+
+
+def _texts(parent: Element | None, tags: Sequence[str]) -> Fields:
+    return [None if parent is None else parent.findtext(tag) for tag in tags]
+
+
+def _numbers(texts: Fields) -> list[float] | None:
     try:
-        if size is not None:
-            return float(size.findtext("width", "")), float(size.findtext("height", ""))
-    except ValueError:
-        pass
-    return 0, 0
+        return list(map(float, texts))  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return None
 
 
-def _read_object(builder: Builder, sample: int, number: int, element: Element) -> None:
-    # `find` looks at direct children only, so a <part>'s name and box are passed over.
-    name, box = element.findtext("name", "").strip() or None, element.find("bndbox")
-    try:
-        corners = None if box is None else [float(box.findtext(tag, "")) for tag in _CORNERS]
-    except ValueError:
-        corners = None
-    value = builder.label(sample, name, number, corners)
-    if corners is None:
-        builder.problem(sample, Fault("record-malformed", _box_trouble(box)), number, value)
-
-
-def _box_trouble(box: Element | None) -> str:
-    if box is None:
-        return "it has no <bndbox>"
-    texts = [box.findtext(tag, "").strip() for tag in _CORNERS]
-    if missing := [f"<{tag}>" for tag, text in zip(_CORNERS, texts, strict=True) if not text]:
-        return f"its <bndbox> has no {listed(missing, last='or')}"
-    comma = ": it has a decimal comma" if "," in "".join(texts) else ""
-    return f"a coordinate of its <bndbox> is not a number{comma}"
+def _box_fault(written: Fields) -> Fault:
+    missing = [
+        f"<{tag}>" for tag, t in zip(_CORNERS, written, strict=True) if not (t or "").strip()
+    ]
+    if missing:
+        text = f"it has no {'<bndbox>' if len(missing) == 4 else listed(missing, last='or')}"
+    else:
+        comma = ": it has a decimal comma" if any("," in str(t) for t in written) else ""
+        text = f"a coordinate of its <bndbox> is not a number{comma}"
+    return Fault("record-malformed", text)

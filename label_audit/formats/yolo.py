@@ -226,7 +226,9 @@ class _Search:
             others = {n for n in suspects if not is_label_file(storage.join(folder.path, n))}
             self.finder.leave_out(folder._replace(names=sorted(others)).paths, "not a label file")
             kept.append(
-                folder._replace(names=[name for name in folder.names if name not in others])
+                folder._replace(names=[n for n in folder.names if n not in others])
+                if others
+                else folder
             )
         return [folder for folder in kept if folder.names]
 

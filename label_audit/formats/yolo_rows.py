@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple, TypeVar
@@ -74,22 +73,20 @@ def _is_plain(path: str, data: bytes | Exception) -> bool:
 
 def read_in_bulk(source: Source, files: Sequence[tuple[str, bytes | Exception]]) -> Census | None:
     """None unless every line is five plain numbers."""
-    texts = [data.rstrip() + b"\n" if data else b"" for _, data in files if isinstance(data, bytes)]
-    texts = [b"" if data == b"\n" else data for data in texts]
-    joined = b"".join(texts).replace(b"\r\n", b"\n")
-    lines = np.array([data.count(b"\n") for data in texts])
+    texts = [data.rstrip() for _, data in files if isinstance(data, bytes)]
+    joined = b"\n".join(filter(None, texts)).replace(b"\r\n", b"\n")
+    lines = np.array([data.count(b"\n") + 1 if data else 0 for data in texts])
     if not joined or joined.translate(None, _PLAIN):
         return None
     try:
-        rows = np.loadtxt(io.StringIO(joined.decode()), ndmin=2, comments=None)
+        rows = np.loadtxt(joined.decode().splitlines(), ndmin=2, comments=None)
     except ValueError:
         return None
     if rows.shape != (lines.sum(), 5) or not (np.abs(rows[:, 0]) < 2**31).all():
         return None
     sample = np.repeat(np.arange(len(files)), lines)
     line = np.arange(len(rows)) - (np.cumsum(lines) - lines)[sample] + 1
-    classes = np.unique(rows[:, 0])
-    value = np.searchsorted(classes, rows[:, 0])
+    classes, value = np.unique(rows[:, 0], return_inverse=True)
     with np.errstate(over="ignore", invalid="ignore"):
         boxes = Boxes(sample, value, line, *_corners(*rows[:, 1:].T))
     return Census(

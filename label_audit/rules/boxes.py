@@ -114,7 +114,8 @@ def outside(self: Rule, data: Labelling) -> Iterator[Finding]:
     )
     over = _finite(boxes) & (beyond | (boxes.x1 < -slack) | (boxes.y1 < -slack))
     if relative and data.convention.model.name == "ultralytics":
-        refused = _not_normalised(boxes, over)
+        refused = over.copy()
+        refused[over] = _not_normalised(boxes.take(over))
         yield from _dropped(self, data, refused)
         over &= ~refused
     if spots := _spots(data, over):
@@ -128,11 +129,11 @@ def outside(self: Rule, data: Labelling) -> Iterator[Finding]:
         yield _with_cause(finding, corner_format, data)
 
 
-def _not_normalised(boxes: Boxes, among: Array) -> Array:
+def _not_normalised(boxes: Boxes) -> Array:
     """Ultralytics checks the centre and the size as written, not the edges."""
     x, y = (boxes.x1 + boxes.x2) / 2, (boxes.y1 + boxes.y2) / 2
     largest = np.maximum.reduce([x, y, boxes.x2 - boxes.x1, boxes.y2 - boxes.y1])
-    found: Array = among & ((largest > 1 + _RELATIVE_SLACK) | (np.minimum(x, y) < -_RELATIVE_SLACK))
+    found: Array = (largest > 1 + _RELATIVE_SLACK) | (np.minimum(x, y) < -_RELATIVE_SLACK)
     return found
 
 
@@ -162,9 +163,9 @@ def duplicate_object(self: Rule, data: Labelling) -> Iterator[Finding]:
         digest *= 0x9E3779B97F4A7C1
         digest += column
     ordered = np.sort(digest)
-    suspects = np.flatnonzero(np.isin(digest, ordered[1:][ordered[1:] == ordered[:-1]]))
-    if not len(suspects):
+    if not len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
         return
+    suspects = np.flatnonzero(np.isin(digest, repeated))
     suspects = suspects[np.lexsort([column[suspects] for column in columns])]
     same = np.all([column[suspects[1:]] == column[suspects[:-1]] for column in columns], axis=0)
     if spots := _spots(data, np.sort(suspects[1:][same])):

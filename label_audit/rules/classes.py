@@ -59,7 +59,7 @@ def _called(entry: Label) -> str:
 
 
 def _explained_by_error(data: Labelling) -> bool:
-    unread = any(fault.rule == "file-unreadable" for fault in data.census.faults)
+    unread = any(fault.hides_labels for fault in data.census.faults)
     wrong = any(entry.misfit or entry.status == "invalid" for entry in data.labels)
     return unread or wrong or hiding(data) is not None or is_empty(data, data.labels, whole=True)
 

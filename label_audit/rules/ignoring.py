@@ -93,12 +93,9 @@ def no_labels(self: Rule, data: Labelling) -> Iterator[Finding]:
     census = data.census
     outcome = silent("no error; there is nothing to learn or to measure")
     advice = "check that the export has its labels, and that these are the right files"
-    unread = [n for n, fault in enumerate(census.faults) if fault.rule == "file-unreadable"]
-    damaged = set(
-        census.samples.source[
-            census.problems.sample[np.isin(census.problems.fault, unread)]
-        ].tolist()
-    )
+    unread = np.array([fault.hides_labels for fault in census.faults], bool)
+    unread_samples = census.problems.sample[unread[census.problems.fault]]
+    damaged = set(census.samples.source[unread_samples].tolist())
     if is_empty(data, data.labels, whole=True):
         values = {_teaches(entry) for entry in data.labels}
         one_value = data.unit == "pixel" and len(values) == 1

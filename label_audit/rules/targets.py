@@ -11,8 +11,12 @@ from label_audit.models import Outcome
 from label_audit.rules.rule import Rule, crash, rule, silent
 
 _ADVICE = {
-    "dtype": "convert the target to the dtype that the model takes:\nlabels = labels.long()",
+    "dtype": (
+        "cast the target in the Dataset, even if the training loop does too:\nlabels = "
+        "labels.long()"
+    ),
     "empty": "give an image without objects boxes of shape (0, 4):\nboxes = boxes.reshape(-1, 4)",
+    "masks": "make each instance's mask 0 and 1:\nmasks = (masks > 0).to(torch.uint8)",
     "length": "filter boxes, labels and masks together, with one mask of rows to keep",
     "": "give the target the shape and the keys that the model takes",
 }
@@ -28,6 +32,8 @@ _ADVICE = {
 )
 def malformed(self: Rule, data: Labelling) -> Iterator[Finding]:
     def judge(fault: Fault) -> tuple[Outcome, str]:
+        if fault.kind == "masks":
+            return silent("no error; the values enter the mask loss as numbers"), _ADVICE["masks"]
         if fault.kind == "length":
             return silent("boxes get other objects' labels, or the model crashes"), _ADVICE[
                 "length"

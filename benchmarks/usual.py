@@ -1,0 +1,68 @@
+"""The usual ways to load each workload: `python usual.py WAY FOLDER [--count]`.
+
+With --count it also prints the labels that it saw. The timed runs only load.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections import Counter
+from contextlib import redirect_stdout
+from glob import glob
+
+COUNTING = "--count" in sys.argv
+counts: Counter[str] = Counter()
+
+
+def with_pycocotools(folder: str) -> None:
+    from pycocotools.coco import COCO
+
+    with redirect_stdout(sys.stderr):
+        loaded = COCO(f"{folder}/train.json")
+    if COUNTING:
+        counts.update(str(record["category_id"]) for record in loaded.anns.values())
+
+
+def with_pillow(folder: str) -> None:
+    import numpy as np
+    from PIL import Image
+
+    for path in glob(f"{folder}/*.png"):
+        values, amounts = np.unique(np.array(Image.open(path)), return_counts=True)
+        if COUNTING:
+            counts.update(dict(zip(map(str, values), amounts.tolist(), strict=True)))
+
+
+def with_loadtxt(folder: str) -> None:
+    import numpy as np
+
+    for path in glob(f"{folder}/labels/train/*.txt"):
+        rows = np.loadtxt(path)
+        if COUNTING:
+            counts.update(str(int(row[0])) for row in rows.reshape(-1, 5))
+
+
+def with_elementtree(folder: str) -> None:
+    from xml.etree import ElementTree
+
+    for path in glob(f"{folder}/*.xml"):
+        tree = ElementTree.parse(path)
+        if COUNTING:
+            counts.update(str(name.text) for name in tree.iterfind("object/name"))
+
+
+def with_nibabel(folder: str) -> None:
+    import nibabel
+    import numpy as np
+
+    for path in glob(f"{folder}/*.nii.gz"):
+        voxels = nibabel.load(path).get_fdata()
+        values = np.unique(voxels)
+        if COUNTING:
+            counts.update({str(int(value)): int((voxels == value).sum()) for value in values})
+
+
+if __name__ == "__main__":
+    globals()[f"with_{sys.argv[1]}"](sys.argv[2])
+    print(json.dumps(counts))
