@@ -81,7 +81,7 @@ class Table:
         given = columns or [()] * len(self.names)
         for name, dtype, column in zip(self.names, self.dtypes, given, strict=True):
             array = np.asarray(column, dtype)
-            setattr(self, name, array if array.ndim else np.full(size, array))
+            setattr(self, name, array if array.ndim else array.repeat(size))
 
     @classmethod
     def from_rows(cls: type[T], rows: Sequence[Sequence[Any]]) -> T:

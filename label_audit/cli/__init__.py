@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -30,7 +31,9 @@ def cli() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    sys.exit(run(arguments))
+    status = run(arguments)
+    gc.freeze()  # or the interpreter searches every object for cycles on its way out
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str] | None) -> int:

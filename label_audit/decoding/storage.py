@@ -84,7 +84,8 @@ def list_folder(path: str) -> Listing:
             (listing.folders if is_folder else listing.files).append(name)
     else:
         _scan(path, listing)
-    listing.files.sort()
+    # Made anew in sorted order, the names lie side by side in memory, and later passes are faster.
+    listing.files[:] = filter(None, "/".join(sorted(listing.files)).split("/"))
     listing.folders.sort()
     return listing
 
@@ -113,27 +114,48 @@ def open_file(path: str) -> BinaryIO:
 
 
 def read_bytes(path: str, limit: int = limits.TEXT_FILE_BYTES) -> bytes:
-    """A whole small file. `os.read` costs a sixth of `Path.read_bytes`."""
-    if is_url(path):
-        data = remote.read(path, limit + 1)
-    else:
-        descriptor = os.open(path, _FLAGS)
-        try:
-            data = os.read(descriptor, _FIRST_READ)
-            while len(data) <= limit and (more := os.read(descriptor, max(len(data), _FIRST_READ))):
-                data += more
-        finally:
-            os.close(descriptor)
+    """A whole small file."""
+    data = remote.read(path, limit + 1) if is_url(path) else _read_local(path, limit, None)
     if len(data) > limit:
         raise limits.too_large("the file", limit)
     return data
+
+
+def _read_local(name: str, limit: int, folder: int | None) -> bytes:
+    """`os.read` costs a sixth of `Path.read_bytes`. A file gives less than asked only "
+    "at its end."""
+    descriptor = os.open(name, _FLAGS, dir_fd=folder)
+    try:
+        data = os.read(descriptor, _FIRST_READ)
+        while _FIRST_READ <= len(data) <= limit and (more := os.read(descriptor, len(data))):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
 
 
 def read_each(paths: Sequence[str]) -> Iterator[bytes | Exception]:
     """Small files in order, each as its bytes or as the reason why it cannot be read."""
     if paths and is_url(paths[0]):
         return remote.concurrently(_bytes_or_error, paths)
+    prefix = os.path.commonprefix(paths).rpartition("/")[0] + "/"  # noqa: RUF071
+    if len(prefix) > 1 and os.open in os.supports_dir_fd and os.access(prefix, os.R_OK):
+        return _read_under(prefix, paths)
     return map(_bytes_or_error, paths)
+
+
+def _read_under(prefix: str, paths: Sequence[str]) -> Iterator[bytes | Exception]:
+    """Opening a file from its open folder saves walking the whole path each time."""
+    folder, start, limit = os.open(prefix, os.O_RDONLY), len(prefix), limits.TEXT_FILE_BYTES
+    try:
+        for path in paths:
+            try:
+                data = _read_local(path[start:], limit, folder)
+                yield data if len(data) <= limit else limits.too_large("the file", limit)
+            except OSError as error:
+                yield error
+    finally:
+        os.close(folder)
 
 
 def open_each(paths: Sequence[str]) -> Iterator[partial[BinaryIO]]:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import groupby
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,15 +19,14 @@ from label_audit.census import (
     merge,
 )
 from label_audit.classes import Value, as_value, parse_value
-from label_audit.decoding import storage, text
+from label_audit.decoding import number_rows, storage, text
 from label_audit.errors import UnreadableError
 from label_audit.formats.plan import Batch, odd_encoding, unreadable
 
 Number = TypeVar("Number", float, Array)
 
 TOLERANCE = 0.01  # how far outside 0..1 Ultralytics lets a coordinate be
-_PLAIN = b"0123456789. \n-e"
-_WORTH_BULK = 8  # files in a row
+_NOT_WORTH_HALVING = 250  # files
 
 
 def _malformed(what: str) -> Fault:
@@ -52,55 +50,55 @@ class Options(NamedTuple):
 
 
 def read(batch: Batch) -> Census:
-    """Runs of plain box files are parsed at once, and the rest line by line, to the same result."""
-    files = zip(batch.paths, storage.read_each(batch.paths), strict=True)
-    parts: list[Census] = []
-    waiting: list[tuple[str, bytes | Exception]] = []
-    for plain, group in groupby(files, key=lambda file: _is_plain(*file)):
-        run = list(group)
-        bulk = plain and len(run) >= _WORTH_BULK and not batch.options.keypoints
-        if bulk and (census := read_in_bulk(batch.source, run)):
-            parts += [read_by_line(batch, waiting), census] if waiting else [census]
-            waiting = []
-        else:
-            waiting += run
-    return merge([*parts, read_by_line(batch, waiting)] if waiting or not parts else parts)
+    return _read(batch, batch.paths, list(storage.read_each(batch.paths)))
 
 
-def _is_plain(path: str, data: bytes | Exception) -> bool:
-    return isinstance(data, bytes) and path[-3:] == "txt" and len(data) < 2**16
+def _read(batch: Batch, paths: Sequence[str], contents: Sequence[bytes | Exception]) -> Census:
+    """Plain box files are parsed together. Halving finds the odd ones, to be read line by line."""
+    if not batch.options.keypoints and (census := read_in_bulk(batch.source, paths, contents)):
+        return census
+    if batch.options.keypoints or len(paths) <= _NOT_WORTH_HALVING:
+        return read_by_line(batch, paths, contents)
+    halves = slice(len(paths) // 2), slice(len(paths) // 2, None)
+    return merge([_read(batch, paths[half], contents[half]) for half in halves])
 
 
-def read_in_bulk(source: Source, files: Sequence[tuple[str, bytes | Exception]]) -> Census | None:
-    """None unless every line is five plain numbers."""
-    texts = [data.rstrip() for _, data in files if isinstance(data, bytes)]
-    joined = b"\n".join(filter(None, texts)).replace(b"\r\n", b"\n")
-    lines = np.array([data.count(b"\n") + 1 if data else 0 for data in texts])
-    if not joined or joined.translate(None, _PLAIN):
+def read_in_bulk(source: Source, paths: Sequence[str], contents: Sequence[Any]) -> Census | None:
+    """None unless every line of every file is five plain numbers."""
+    if set(map(type, contents)) != {bytes} or "\0".join([*paths, ""]).count(".txt\0") != len(paths):
         return None
-    try:
-        rows = np.loadtxt(joined.decode().splitlines(), ndmin=2, comments=None)
-    except ValueError:
+    if len(contents[0].partition(b"\n")[0].split()) > 5:  # polygons: do not try the rest
         return None
-    if rows.shape != (lines.sum(), 5) or not (np.abs(rows[:, 0]) < 2**31).all():
+    texts = list(map(bytes.rstrip, contents))
+    joined = b"\n".join([*filter(None, texts), b""])
+    if b"\r" in joined:
+        texts = [data.replace(b"\r\n", b"\n") for data in texts]
+        joined = b"\n".join([*filter(None, texts), b""])
+    ends = (np.frombuffer(joined, np.uint8) == ord("\n")).nonzero()[0]
+    columns = number_rows.parse(joined, ends)
+    if columns is None or not (np.abs(columns[0]) < 2**31).all():
         return None
-    sample = np.repeat(np.arange(len(files)), lines)
-    line = np.arange(len(rows)) - (np.cumsum(lines) - lines)[sample] + 1
-    classes, value = np.unique(rows[:, 0], return_inverse=True)
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    lines = np.diff(np.searchsorted(ends, np.cumsum(lengths + (lengths > 0))), prepend=0)
+    sample = np.repeat(np.arange(len(paths)), lines)
+    line = np.arange(len(ends)) - (np.cumsum(lines) - lines)[sample] + 1
+    classes, value = np.unique(columns[0], return_inverse=True)
     with np.errstate(over="ignore", invalid="ignore"):
-        boxes = Boxes(sample, value, line, *_corners(*rows[:, 1:].T))
+        boxes = Boxes(sample, value, line, *_corners(*columns[1:]))
     return Census(
         [source],
         [as_value(number) for number in classes.tolist()],
-        samples=Samples([path for path, _ in files], 0, 0, 0, 1, ""),
+        samples=Samples(paths, 0, 0, 0, 1, ""),
         counts=count_objects(sample, value, line),
         boxes=boxes,
     )
 
 
-def read_by_line(batch: Batch, files: Sequence[tuple[str, bytes | Exception]]) -> Census:
+def read_by_line(
+    batch: Batch, paths: Sequence[str], contents: Sequence[bytes | Exception]
+) -> Census:
     builder = Builder(batch.source)
-    for path, data in files:
+    for path, data in zip(paths, contents, strict=True):
         try:
             if isinstance(data, Exception):
                 raise data

@@ -144,7 +144,10 @@ def _named_ignore() -> int | None:
 
 def _override_one_hot(undo: ExitStack) -> None:
     """`F.one_hot` is the C++ function itself, so only the dispatcher reaches every copy of it."""
-    operator, composite = torch.ops.aten.one_hot.default, torch._C.DispatchKey.CompositeImplicitAutograd
+    operator, composite = (
+        torch.ops.aten.one_hot.default,
+        torch._C.DispatchKey.CompositeImplicitAutograd,
+    )
     library = torch.library.Library("aten", "IMPL")
     undo.callback(library._destroy)
     kernel = _one_hot(partial(operator._op_dk, composite))

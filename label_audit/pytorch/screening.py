@@ -63,7 +63,9 @@ def screen(
 ) -> None:
     if not checks.LEDGERS or not targets or targets[0].is_meta:
         return
-    if torch._C._get_tracing_state() or (targets[0].is_cuda and torch.cuda.is_current_stream_capturing()):
+    if torch._C._get_tracing_state() or (
+        targets[0].is_cuda and torch.cuda.is_current_stream_capturing()
+    ):
         checks.note_unchecked()
         return
     soft = loss in _SOFT_LOSSES
