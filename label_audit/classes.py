@@ -51,7 +51,11 @@ def value_order(value: Value) -> tuple[int, int | float | str]:
 
 def folded(name: str) -> str:
     """A name without its case and spacing."""
-    return re.sub(r"[\s_]+|(?<=\w)-(?=[^\W\d])", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(
+        r"[\s_]+|(?<=\w)-(?=[^\W\d])",
+        "",
+        unicodedata.normalize("NFKC", name).casefold().rstrip("."),
+    )
 
 
 def is_background(name: str | None) -> bool:

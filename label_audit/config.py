@@ -8,9 +8,10 @@ import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from label_audit.decoding import damage, documents, storage
+from label_audit.decoding import documents, storage
 from label_audit.errors import AuditError, UnreadableError
 from label_audit.formats import FORMATS, OWN_OPTIONS
+from label_audit.formats.plan import unusable
 from label_audit.phrasing import did_you_mean, printable, quoted
 from label_audit.settings import KEYS, Settings, make_settings
 
@@ -88,7 +89,7 @@ def _read(path: str) -> str:
     try:
         return documents.read_text(path).text
     except (OSError, UnreadableError) as error:
-        raise AuditError(printable(f"cannot use {path}: {damage.reason(error)}")) from None
+        raise unusable(path, error) from None
 
 
 def _parse(path: str, content: str) -> Options:
@@ -99,7 +100,8 @@ def _parse(path: str, content: str) -> Options:
     try:
         return dict(tomllib.loads(content))
     except (ValueError, RecursionError) as error:
-        raise AuditError(printable(f"cannot use {path}: it is not valid TOML: {error}")) from None
+        cause = f"it is not valid TOML: {error}{documents.invisible_hint(content)}"
+        raise unusable(path, UnreadableError(cause)) from None
 
 
 def _checked(path: str, section: Any) -> Config:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from label_audit.errors import AuditError
 from label_audit.mapping import Remap, parse_remap
 from label_audit.models import find_model
-from label_audit.phrasing import did_you_mean, listed, quoted
+from label_audit.phrasing import did_you_mean, listed, quoted, shortened
 
 TASKS = ("detection", "segmentation")
 
@@ -60,7 +60,7 @@ def make_settings(options: Mapping[str, Any]) -> Settings:
                 checked[key] = _CHECKS[key](value)
         except TypeError as error:
             flag = key.replace("_", "-")
-            raise AuditError(f"{flag} must be {error}, not {quoted(value)}") from None
+            raise AuditError(f"{flag} must be {error}, not {shortened(repr(value))}") from None
     return Settings(**checked)
 
 

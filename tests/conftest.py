@@ -53,3 +53,21 @@ def cli(capsys):
         return Result(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def needed():
+    """What `.ci/run` installs is required in CI, and elsewhere a reason to skip."""
+
+    def check(found, what):
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+        return found
+
+    return check
+
+
+@pytest.fixture
+def sarif_schema(needed):
+    with open(needed(os.environ.get("SARIF_SCHEMA"), "SARIF_SCHEMA, the schema's path")) as file:
+        return json.load(file)

@@ -64,7 +64,7 @@ def lossy_compression(evidence: Evidence) -> Diagnosis | None:
     jpeg = evidence.mostly_in(census.masks.sample[census.masks.lossy]) and bool(specks or colours)
     # Ripples go up and down around a value, where blending climbs from one value to the next.
     shape = evidence.shape_of(specks)
-    solid = [label for label, found in evidence.shapes.items() if not found.thin]
+    solid = evidence.written({label for label, found in evidence.shapes.items() if not found.thin})
     near = sum(any(abs(label - base) <= 32 for base in solid[:64]) for label in specks)
     rippled = (
         len(specks) >= 8 and near >= 0.7 * len(specks) and 0.1 < shape.ramps / shape.runs < 0.45

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +73,24 @@ class Evidence:
         """The labels that need an output: with the declared ones, where those explain the data."""
         explains = not self.bad & self.undeclared - {self.void}
         return sorted({*self.present, *self.declared}) if explains else self.present
+
+    def ranked(self, labels: Collection[int]) -> dict[int, int]:
+        """Consecutive labels in the same order, leaving alone what the user's remap has placed."""
+        remap = self.convention.mapping.remap
+        placed = label_set(
+            entry
+            for entry in self.data.labels
+            if remap
+            and entry.status == "ok"
+            and remap.target(entry.value, entry.number) is not None
+        )
+        free = (label for label in count(self.data.first) if label not in placed)
+        return {label: label if label in placed else next(free) for label in sorted(labels)}
+
+    def written(self, labels: Collection[int]) -> list[int]:
+        """The numbers in the files that become these labels."""
+        numbers = {entry.number for entry in self.data.labels if entry.label in labels}
+        return sorted(number for number in numbers if number is not None)
 
     @cached_property
     def shapes(self) -> dict[int, Shape]:

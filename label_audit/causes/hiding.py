@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from label_audit.causes.evidence import CUSTOMARY_VOID, widely_spaced
+from label_audit.causes.evidence import CUSTOMARY_VOID, Evidence, widely_spaced
 from label_audit.classes import is_void
 from label_audit.findings import Severity
 from label_audit.labelling import Labelling, label_set
+from label_audit.mapping import Mapping
 from label_audit.numbering import Label
 
 
@@ -34,6 +35,14 @@ def hiding(data: Labelling) -> Hiding | None:
         if hidden
         else None
     )
+
+
+def unignored(data: Labelling) -> Evidence:
+    """The data as it would be judged if nothing were ignored."""
+    convention = data.convention._replace(ignore_index=None)
+    if data.unit == "pixel":
+        convention = convention._replace(mapping=Mapping())
+    return Evidence(data.under(convention), data)
 
 
 def _on_purpose(data: Labelling, entry: Label) -> bool:

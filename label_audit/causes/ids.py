@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection
 from difflib import SequenceMatcher
 
 from label_audit.causes.cause import Diagnosis, cause
@@ -65,10 +64,6 @@ def name_variants(evidence: Evidence) -> Diagnosis | None:
     )
 
 
-def _ranked(labels: Collection[int], first: int) -> dict[int, int]:
-    return {label: first + n for n, label in enumerate(sorted(labels))}
-
-
 def _never_learned(evidence: Evidence, label: int) -> list[str]:
     if (
         evidence.asked.convention.ignore_index == label
@@ -114,7 +109,7 @@ def _objects_on_zero(evidence: Evidence) -> Diagnosis | None:
     needed = max(convention.num_classes, convention.needed_for(len(ids)))
     shifted = {label: label + 1 for label in ids}
     fits = convention.needed_for(ids[-1] + 1) <= needed
-    change = Change(shifted if fits else _ranked(ids, 1), needed, remap="sorted")
+    change = Change(shifted if fits else evidence.ranked(ids), needed, remap="sorted")
     note = "a larger num_classes alone leaves class 0 trained as background"
     return prescribe(
         evidence, "the ids start at 0, which this model keeps for background", change, [note]
@@ -164,14 +159,13 @@ def stray_value(evidence: Evidence) -> Diagnosis | None:
     could_be_class = (
         without_gaps(evidence.present) or len(rest) + len(strays) == evidence.convention.slots
     )
-    speck = evidence.pixels and amount <= 4 * files and data.census.samples.weight.sum() >= 10
     sample = data.census.traits.sample
     return Diagnosis(
         f"everything else fits, and {listed_numbers(strays)} occurs only in "
         f"{counted(files, sample)}",
         "repair the files listed above",
         notes=["clipping to the range would train these as another class"],
-        sure=bool(strays <= evidence.undeclared or speck or not could_be_class),
+        sure=bool(strays <= evidence.undeclared or not could_be_class),
     )
 
 
@@ -203,8 +197,7 @@ def sparse_ids(evidence: Evidence) -> Diagnosis | None:
     setting = convention.model.setting.format(convention.needed_for(ids[-1]))
     notes = [f"{setting} also fits, with outputs that no label trains"] * (not evidence.pixels)
     by_rank = "sorted" if len(ids) > 8 and evidence.data.unit == "object" else ""
-    first = evidence.data.first
-    found = prescribe(evidence, text, Change(_ranked(ids, first), remap=by_rank), notes)
+    found = prescribe(evidence, text, Change(evidence.ranked(ids), remap=by_rank), notes)
     # Without a class list, classes may be absent from the data, and their ranks would be wrong.
     counted_out = len(ids) >= max(0.75 * convention.slots, len(evidence.declared))
     declared = evidence.bad - {evidence.void} <= evidence.declared
@@ -228,7 +221,7 @@ def too_few_classes(evidence: Evidence) -> Diagnosis | None:
     first = evidence.data.first
     wasteful = ids[-1] > 2 * len(ids)
     needed = convention.needed_for(first + len(ids) - 1 if wasteful else ids[-1])
-    change = Change(_ranked(ids, first) if wasteful else {}, needed, remap="sorted" * wasteful)
+    change = Change(evidence.ranked(ids) if wasteful else {}, needed, remap="sorted" * wasteful)
     text = f"there are {counted(len(ids), 'class')}, and room for {convention.slots:,}"
     notes = _never_learned(evidence, ids[-1]) if len(evidence.bad) == 1 else []
     if (

@@ -155,20 +155,20 @@ def display_values(evidence: Evidence) -> Diagnosis | None:
         evidence.bad == {255} and len(evidence.amounts) == slots and not evidence.along_borders(255)
     )
     values = sorted(evidence.amounts) if beside else evidence.present
-    if not (beside or widely_spaced(values)) or len(values) > slots:
+    written = evidence.written(values)
+    if not (beside or widely_spaced(written)) or len(values) > slots:
         return None
-    text = f"the masks hold display values ({listed(values)}), not class indices"
-    return prescribe(evidence, text, Change(_indices(values, slots)), _erases(evidence, values[-1]))
+    text = f"the masks hold display values ({listed(written)}), not class indices"
+    table = _on_grid(values, slots) or evidence.ranked(values)
+    return prescribe(evidence, text, Change(table), _erases(evidence, values[-1]))
 
 
-def _indices(values: list[int], slots: int) -> dict[int, int]:
+def _on_grid(values: list[int], slots: int) -> dict[int, int] | None:
     """Evenly spread greys keep their place even when a class is absent from the data."""
     step = 255 / max(1, slots - 1)
-    on_grid = len(values) > 2 and all(abs(v - round(v / step) * step) <= slots / 2 for v in values)
-    places = [round(value / step) for value in values] if on_grid else range(len(values))
-    return dict(
-        zip(values, places if len({*places}) == len(values) else range(len(values)), strict=True)
-    )
+    places = {value: round(value / step) for value in values}
+    near = all(abs(value - place * step) <= slots / 2 for value, place in places.items())
+    return places if near and len({*places.values()}) == len(values) > 2 else None
 
 
 def _erases(evidence: Evidence, value: int) -> list[str]:

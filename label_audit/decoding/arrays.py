@@ -36,6 +36,9 @@ def decode_npy(file: IO[bytes]) -> Raster:
 
 def decode_npz(file: IO[bytes]) -> Raster:
     archive = zipfile.ZipFile(file)
+    # The list of members has no checksum. A damaged length turns later members into a comment.
+    if any(entry.comment or b"PK\1\2" in entry.extra for entry in archive.infolist()):
+        raise UnreadableError("it is corrupt: its list of arrays is damaged")
     keys = {name.removesuffix(".npy"): name for name in archive.namelist()}
     chosen = [key for key in keys if key.lower() in _MASK_KEYS] or list(keys)
     members = [keys[key] for key in chosen]

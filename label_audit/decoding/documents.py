@@ -22,6 +22,17 @@ def read_lines(path: str) -> list[str]:
     return list(filter(None, map(str.strip, lines)))
 
 
+def invisible_hint(content: str) -> str:
+    """Why a file that looks right may not parse."""
+    suspects = {
+        "\xa0": "a non-breaking space",
+        r"(?m)^ *\t": "a tab as indentation",
+        r"\r(?!\n)": "CR line ends",
+    }
+    found = next((what for pattern, what in suspects.items() if re.search(pattern, content)), None)
+    return f" (it has {found})" if found else ""
+
+
 def load_json(content: str) -> Any:
     try:
         return json.loads(content)
@@ -49,8 +60,7 @@ def load_yaml(content: str) -> Any:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
-        tabs = (
-            " (YAML is indented with spaces, not tabs)" if re.search(r"(?m)^ *\t", content) else ""
-        )
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        raise UnreadableError(f"it is not valid YAML{where}: {problem}{tabs}") from None
+        raise UnreadableError(
+            f"it is not valid YAML{where}: {problem}{invisible_hint(content)}"
+        ) from None

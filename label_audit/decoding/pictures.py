@@ -78,8 +78,8 @@ def is_photograph(file: IO[bytes]) -> bool:
         small = image.resize((96, 96), Image.Resampling.NEAREST)
         if image.mode not in ("L", "RGB", "RGBA", "CMYK"):
             return False
-        pixels = np.asarray(small.convert("RGB"))
-    return bool((pixels[:, 1:] != pixels[:, :-1]).any(axis=2).mean() > 0.5)
+        pixels = np.asarray(small.convert("L"))
+    return len(np.unique(pixels)) > 32 and bool((pixels[:, 1:] != pixels[:, :-1]).mean() > 0.4)
 
 
 def decode(file: IO[bytes], files: ExitStack) -> Raster:

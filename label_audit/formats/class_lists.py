@@ -40,6 +40,9 @@ _LAYOUTS = (
     rf"{_ID}(?:{_CUT}|\s+){_NAME}",
     rf"{_NAME}{_CUT}{_ID}",
 )
+_COMMENT = re.compile(
+    r"#(?![A-Z/0]+[!?]|N/A|[0-9A-Fa-f]{6}\b)"
+)  # not a spreadsheet's error, nor a colour
 _LONGEST_LINE = 500
 
 
@@ -98,12 +101,14 @@ def from_document(document: Any) -> list[Category]:
 
 def parse_list(content: str, tabular: bool = False) -> list[Category]:
     lines = [line for line in map(str.strip, content.splitlines()) if line.strip(",;")]
-    lines = [line for line in lines if not line.startswith("#")]
+    lines = [line for line in lines if not _COMMENT.match(line)]
     if any(len(line) > _LONGEST_LINE for line in lines[1:]):
         raise UnreadableError(f"a line is past the limit of {_LONGEST_LINE} characters")
     if lines[:1] == ["__ignore__"]:  # labelme's entry for -1
         del lines[0]
-    records = _with_header(content, tabular) or _without_header(lines) or _names(lines, tabular)
+    records = _with_header(content, tabular)
+    if records is None:
+        records = _without_header(lines) or _names(lines, tabular)
     entries = [_category(record) for record in records]
     _check_distinct(entries)
     return entries
@@ -119,7 +124,11 @@ def _with_header(content: str, tabular: bool) -> list[dict[str, str]] | None:
     for start, row in enumerate(rows[:10]):
         columns = _columns(row, rows[start + 1 :])
         if "name" in columns and (len(columns) > 1 or (tabular and (len(row) > 1 or not start))):
-            padded = (cells + [""] * len(row) for cells in rows[start + 1 :] if cells[0][:1] != "#")
+            padded = (
+                cells + [""] * len(row)
+                for cells in rows[start + 1 :]
+                if not _COMMENT.match(cells[0])
+            )
             return [{key: cells[n] for key, n in columns.items()} for cells in padded]
     return None
 

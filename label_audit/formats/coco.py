@@ -67,7 +67,7 @@ def _repeats(part: Census, whole: Census) -> bool:
     classes = [{category[:2] for category in s.declared or ()} for s in (ours, theirs)]
     if not (classes[0] <= classes[1] and set(part.faults) <= set(whole.faults)):
         return False
-    if not set(part.samples.name) <= set(whole.samples.name):
+    if not set(part.samples.name[part.samples.weight > 0]) <= set(whole.samples.name):
         return False
     keys: Index[object] = Index()
     return bool(np.isin(_objects(part, keys), _objects(whole, keys)).all())

@@ -17,7 +17,7 @@ NO_ID = -(2**63)
 _STAND_INS = -(2**62)  # keys up to here stand for ids that are no int64
 
 NO_BOX = Fault("record-malformed", "it has no `bbox`")
-WRONG_BOX = Fault("record-malformed", "its `bbox` is not four numbers")
+WRONG_BOX = Fault("record-malformed", "its `bbox` is not a list of four plain numbers")
 NO_SEGMENTATION = Fault("record-malformed", "it has no `segmentation`, which this model needs")
 NO_KEYPOINTS = Fault("record-malformed", "it has no `keypoints` of x, y and visibility")
 

@@ -32,7 +32,7 @@ from label_audit.formats.coco_annotations import FLOAT, NO_ID, TEXT, Annotations
 from label_audit.formats.coco_records import Image
 from label_audit.formats.coco_shapes import RLE_SIZE
 from label_audit.formats.plan import Batch, file_faults, odd_encoding, unreadable
-from label_audit.phrasing import spelt
+from label_audit.phrasing import quoted, spelt
 
 _IN_IMAGES, _IN_CATEGORIES = "images[{}]", "categories[{}]"
 _LISTS = ("images", "annotations", "categories")
@@ -73,7 +73,8 @@ class _Document:
             for key in stream.keys():  # noqa: SIM118
                 self._read_member(key, stream)
         else:
-            raise UnreadableError("it is not JSON, or holds no object or list")
+            start = quoted(stream.peek().decode(errors="replace") or "white space only")
+            raise UnreadableError(f"it starts with {start}, where JSON has `{{` or `[`")
         stream.finish()
 
     def _read_member(self, key: str, stream: JsonStream) -> None:

@@ -104,11 +104,11 @@ def _picture_formats(folders: Sequence[Folder], annotated: bool) -> list[str]:
         return []
     pictures = _files(holding, mask_layout.SUFFIXES)
     photographs = any(map(mask_layout.is_photograph, _spread(pictures, 5)))
-    photographs |= all(storage.has_suffix(path, mask_layout.JPEG) for path in pictures)
+    jpeg = all(storage.has_suffix(path, mask_layout.JPEG) for path in pictures)
     classes = {p for f in holding for p in f.parts[-1:] if not role_of(p, strict=True)}
     if len(classes) > 1 and _files(holding, IMAGE_SUFFIXES):
-        return ["folders"] if photographs else ["masks", "folders"]
-    return [] if all(map(mask_layout.is_photograph, _spread(pictures, 5))) else ["masks"]
+        return ["folders"] if photographs or jpeg else ["masks", "folders"]
+    return [] if photographs and jpeg else ["masks"]
 
 
 def _named_as_masks(folder: Folder) -> bool:

@@ -31,6 +31,8 @@ _OTHER_HEADINGS = re.compile(r"|(.*[ _])?(id|image|img|file|filename|name|path|l
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "<NA>")
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 _LONG_ROW = Fault("record-malformed", "it has more cells than the header, so they may be shifted")
+_TOTALS = ("total", "total:", "totals", "grand total")
+_TOTALS_ROW = Fault("record-malformed", "it is a row of totals, which a loader takes for a sample")
 _HEADER_AGAIN = Fault("record-malformed", "it repeats the header")
 
 
@@ -69,8 +71,8 @@ def _read_rows(batch: Batch, rows: Iterator[Row], encoding: str) -> Census:
     first_line: dict[str, int] = {}
     cells: Counter[str] = Counter()
     for line, row in chain(head[start:], rows):
-        if row == header:
-            builder.problem(0, _HEADER_AGAIN, line)
+        if row == header or (column and row[0].casefold() in _TOTALS):
+            builder.problem(0, _HEADER_AGAIN if row == header else _TOTALS_ROW, line)
             continue
         if len(row) > width and any(row[width:]):
             builder.problem(0, _LONG_ROW, line)

@@ -170,7 +170,7 @@ def class_out_of_range(self: Rule, data: Labelling) -> Iterator[Finding]:
 @rule(
     "class-name-clash",
     "warning",
-    when="Two class names differ only in case or spacing.",
+    when="Two class names differ only in case, spacing or Unicode form.",
     why="They are trained as two classes that look the same.",
     remedy="Give the class one spelling, and one id.",
 )
@@ -187,7 +187,7 @@ def name_clash(self: Rule, data: Labelling) -> Iterator[Finding]:
         amounts = {name: sum(e.amount for e in data.labels if e.name == name) for name in names}
         rarer = names - {max(clash, key=amounts.__getitem__) for clash in clashes}
         yield self.finding(
-            "names differ only in case or spacing: "
+            "names differ only in case, spacing or Unicode form: "
             f"{listed(' / '.join(map(quoted, c)) for c in clashes)}",
             silent("no error; each spelling is trained as a class of its own"),
             "give each class one spelling in the files",

@@ -10,23 +10,14 @@ import numpy as np
 from label_audit import causes
 from label_audit.causes.evidence import Evidence
 from label_audit.causes.fixes import Change, prescribe
-from label_audit.causes.hiding import hiding
+from label_audit.causes.hiding import hiding, unignored
 from label_audit.census import sum_by
 from label_audit.classes import Value
 from label_audit.findings import Finding, Spots
 from label_audit.labelling import Labelling
-from label_audit.mapping import Mapping
 from label_audit.numbering import Label
 from label_audit.phrasing import listed, percent, plural, quoted, spelt
 from label_audit.rules.rule import Rule, rule, silent
-
-
-def _unignored(data: Labelling) -> Evidence:
-    """The data as it would be judged if nothing were ignored."""
-    convention = data.convention._replace(ignore_index=None)
-    if data.unit == "pixel":
-        convention = convention._replace(mapping=Mapping())
-    return Evidence(data.under(convention), data)
 
 
 @rule(
@@ -52,7 +43,7 @@ def hides_class(self: Rule, data: Labelling) -> Iterator[Finding]:
         data.spots(set(found.hidden).__contains__),
         severity=found.severity,
     )
-    evidence = _unignored(data)
+    evidence = unignored(data)
     if found.severity == "warning":
         advice = (
             "if it is a real class, stop ignoring it; if it is void, map it to 255 and ignore that"
@@ -174,4 +165,4 @@ def mostly_ignored(self: Rule, data: Labelling) -> Iterator[Finding]:
         "check that the ignored value means unlabelled; if it is a class, map it to that label",
         data.spots(lambda entry: entry.status == "ignored"),
     )
-    yield causes.explained(finding, causes.diagnose(_unignored(data))[:1] if divided else [])
+    yield causes.explained(finding, causes.diagnose(unignored(data))[:1] if divided else [])

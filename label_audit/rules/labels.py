@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from label_audit import causes, models
 from label_audit.causes.evidence import Evidence
-from label_audit.causes.hiding import hiding
+from label_audit.causes.hiding import hiding, unignored
 from label_audit.classes import Value, is_background, value_order
 from label_audit.findings import Finding
 from label_audit.labelling import Labelling, label_set
@@ -28,7 +28,10 @@ from label_audit.rules.rule import Rule, refused, rule, silent
 
 
 def diagnosed(finding: Finding, data: Labelling) -> Finding:
-    found = causes.diagnose(Evidence(data))
+    hidden = hiding(data)
+    found = causes.diagnose(
+        unignored(data) if hidden and hidden.severity == "error" else Evidence(data)
+    )
     damaged = any(cause.damage for cause, _ in found)  # then no other model is any better
     notes = [*([] if damaged else _alternatives(data)), *finding.notes]
     return causes.explained(replace(finding, notes=notes), found)

@@ -1,0 +1,131 @@
+import csv
+import io
+import os
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import counts, details, finding, photograph, rules, write
+from torchvision.datasets import ImageFolder
+
+from label_audit import AuditError, audit
+
+CELLS = st.text(st.sampled_from('ab ,;"\né'), max_size=6).map(lambda text: f"x{text}.jpg")
+
+
+@given(
+    st.lists(st.tuples(CELLS, st.integers(-1, 5)), min_size=1),
+    st.sampled_from(",;\t"),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+)
+def test_tables_agree_with_what_csv_wrote(rows, delimiter, quoting):
+    out = io.StringIO()
+    csv.writer(out, delimiter=delimiter, quoting=quoting).writerows([("image", "label"), *rows])
+    assert counts(audit(write("a.csv", out.getvalue()), num_classes=3)) == Counter(
+        label for _, label in rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "column"),
+    [
+        ("Run 4\r\n\r\nImage;Label\r\na;0\r\nb; 1\r\nc;2,0\r\n;\r\n", None),
+        ("sep=;\nimage;class\na;0\nb;1.0\nc;+2\n", None),
+        ("label\n0\n1\n2\n", None),
+        ('image,y\n"a,b" ,0\nb,1\nc,2', "Y"),
+        ("a,0\nb,1\nc,2\n", 1),
+        ("image,grade\na,0\nb,1\nc,2\n", 1),
+        ("id,0,1\na,9,0\nb,9,1\nc,9,2\n", 1),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_as_saved_and_typed(content, column, encoding):
+    report = audit(write("a.csv", content, encoding), num_classes=3, column=column)
+    assert (counts(report), report.passed) == ({0: 1, 1: 1, 2: 1}, True)
+
+
+@pytest.mark.parametrize(
+    ("row", "rule"),
+    [
+        *[
+            (row, "label-not-integer")
+            for row in ("d,", "d", "d,NA", "d,nan", "d,1.5", "d,cat", 'd,"1,000"', "d,0 1")
+        ],
+        ("d,-1", "label-out-of-range"),
+        *[(row, "record-malformed") for row in ("d,1,0", "image,label", "Total,1")],
+    ],
+)
+def test_one_odd_row(row, rule):
+    report = audit(write("a.csv", f"image,label\na,0\nb,1\n\nc,1\n{row}\n"), num_classes=2)
+    assert (rules(report), report.findings[0].locations[0].line) == ({rule}, 6)
+
+
+def test_a_stray_quote_does_not_swallow_rows():
+    report = audit(write("a.csv", 'label,image\n0,a\n1,"b\n7,c\n'), num_classes=2)
+    assert "line 3" in details(report)
+
+
+@pytest.mark.parametrize(
+    ("header", "column"),
+    [("image,yaw", None), ("label,class", None), ("image,label", "yaw"), ("image,label", 5)],
+)
+def test_it_asks_for_the_column(header, column):
+    with pytest.raises(AuditError, match="give --column"):
+        audit(write("a.csv", f"{header}\n0,1\n"), num_classes=2, column=column)
+
+
+def test_names_are_numbered_over_all_splits():
+    paths = [
+        write("train.csv", "x,label\na,dog\nb,cat\nc,747\n"),
+        write("val.csv", "x,label\na,dog\n"),
+    ]
+    assert [(row.value, row.label, row.amount) for row in audit(paths, num_classes=3).labels] == [
+        ("747", 0, 1),
+        ("cat", 1, 1),
+        ("dog", 2, 2),
+    ]
+
+
+def test_several_columns_give_several_reports(cli):
+    write("a.csv", "x,yaw,pitch\na,0,0\nb,1,2\n")
+    found = cli("table a.csv -n 2 --column yaw --column pitch --output-format json")
+    assert (found.status, [report["passed"] for report in found.json["reports"]]) == (
+        1,
+        [True, False],
+    )
+
+
+@pytest.fixture
+def pets():
+    for name in ("cat/a.JPG", "cat/deep/b.png", "Dog/a.jpg", "10/a.jpg", "9/a.jpg", "fox/a.jpg"):
+        photograph(f"train/{name}", (8, 8))
+    write("train/cat/notes.txt", "")
+
+
+@pytest.mark.usefixtures("pets")
+def test_folders_agree_with_imagefolder():
+    theirs, report = ImageFolder("train"), audit("train", num_classes=5, format="folders")
+    assert {row.value: row.label for row in report.labels} == theirs.class_to_idx
+    assert ({row.label: row.amount for row in report.labels}, report.findings) == (
+        Counter(theirs.targets),
+        [],
+    )
+
+
+@pytest.mark.usefixtures("pets")
+@pytest.mark.parametrize("name", [".ipynb_checkpoints", "empty"])
+def test_a_folder_that_breaks_imagefolder(name):
+    os.mkdir(f"train/{name}")
+    with pytest.raises(FileNotFoundError):
+        ImageFolder("train")
+    report = audit("train", num_classes=6, format="folders")
+    assert finding(report, "record-malformed").locations[0].path == f"train/{name}"
+
+
+@pytest.mark.usefixtures("pets")
+def test_a_split_that_lacks_a_class_numbers_the_others_differently():
+    photograph("val/fox/a.jpg", (8, 8))
+    for paths in (["train", "val"], "."):
+        assert rules(audit(paths, num_classes=5, format="folders")) == {"split-mismatch"}
+    assert audit(".", num_classes=5, format="folders", classes="10,9,Dog,cat,fox").findings == []

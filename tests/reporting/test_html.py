@@ -1,0 +1,118 @@
+"""The HTML report in headless Chromium."""
+
+import base64
+import io
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+from support import COLOURS, blobs, coco, write, write_masks
+
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+]
+
+
+@pytest.fixture
+def visit(needed):
+    """Opens a report, and afterwards holds it to no request and no console error."""
+    needed(CHROMIUM, "Chromium on PATH")
+    trouble = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE).new_page()
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("file:", "data:")) or trouble.append(request.url)
+            ),
+        )
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happening: trouble.append(str(happening)))
+        yield lambda path: page.goto(Path(path).resolve().as_uri()) and page
+    assert trouble == []
+
+
+def pictures(path):
+    found = re.findall(r'src="data:image/\w+;base64,([^"]+)"', Path(path).read_text())
+    return [
+        np.array(Image.open(io.BytesIO(base64.b64decode(data))).convert("RGB")) for data in found
+    ]
+
+
+def red(picture):
+    return (picture[..., 0] > 200) & (picture[..., 1:].max(-1) < 70)
+
+
+def test_sorting_filtering_and_pictures(visit, cli):
+    masks = blobs([0, 1, 2], 3)
+    masks[0, :20, :60], masks[1, 95, 95], masks[2, 0, :9] = 9, 77, 9
+    cli(f"masks {write_masks('m', masks)} -n 3 --report r.html")
+    page = visit("r.html")
+
+    def files():
+        return page.locator("tbody tr:visible td:first-child").all_inner_texts()
+
+    assert page.inner_text("h1") == "FAILED m"
+    assert page.locator(".chart .valid b").all_inner_texts() == ["0", "1", "2"]
+    assert files() == ["m/0.png", "m/2.png", "m/1.png"]
+    page.click("th >> text=out of range")
+    assert files() == ["m/1.png", "m/2.png", "m/0.png"]
+    page.click("th >> text=file")
+    page.click("th >> text=file")
+    assert files() == ["m/2.png", "m/1.png", "m/0.png"]
+    page.fill("input", "77")
+    assert (files(), page.inner_text("output")) == (["m/1.png"], "1 of 3 files")
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [576] * 3
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_markup_in_names_is_text_and_a_clean_report_opens(visit, cli):
+    name = '"><img src=x onerror=alert(1)></script>'
+    document = coco(names=["a", "b", name])
+    document["images"][0]["file_name"] = name
+    cli(f"coco {write('a.json', document)} -n 3 --report bad.html")
+    page = visit("bad.html")
+    assert (
+        page.locator("img").count(),
+        name in page.inner_text("tbody"),
+        name in page.inner_text(".chart"),
+    ) == (0, True, True)
+    cli("coco a.json -n 4 --report good.html")
+    assert visit("good.html").inner_text("h1") == "PASSED a.json"
+
+
+@pytest.mark.parametrize("kind", ["large", "volume", "colour"])
+def test_a_single_pixel_can_be_found(kind, cli):
+    mask = np.zeros((3, 200, 300) if kind == "volume" else (2000, 3000), np.uint8)
+    mask[..., :50, :] = 1
+    mask.reshape(-1, mask.shape[-1])[-mask.shape[-2] // 4 + 1, mask.shape[-1] // 3 + 1] = 3
+    write_masks(
+        "m", [COLOURS[mask] if kind == "colour" else mask], ".npy" if kind == "volume" else ".png"
+    )
+    write("m/classes.csv", "a,0,0,0\nb,128,0,0\n")
+    cli("masks m -n 2 --report r.html")
+    (picture,) = pictures("r.html")
+    y, x = np.nonzero(red(picture))
+    assert len(y) > 100
+    assert np.allclose(
+        [y.mean() / picture.shape[0], x.mean() / picture.shape[1]], [3 / 4, 1 / 3], atol=0.02
+    )
+
+
+def test_offending_boxes_are_drawn_only_with_images(cli):
+    write("a.json", coco(changed={"bbox": [150, 100, 0, 30]}))
+    write_masks("images", np.zeros((4, 160, 200), np.uint8), ".jpg")
+    cli("coco a.json -n 4 --report r.html")
+    assert pictures("r.html") == []
+    cli("coco a.json -n 4 --images images --report r.html")
+    (picture,) = pictures("r.html")
+    assert abs(np.nonzero(red(picture))[1].mean() / picture.shape[1] - 150 / 200) < 0.02

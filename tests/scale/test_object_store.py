@@ -1,0 +1,113 @@
+"""URLs, against an S3 server on loopback and against a store that fails."""
+
+import json
+import logging
+from pathlib import Path
+
+import boto3
+import fsspec
+import pytest
+from fsspec.implementations.memory import MemoryFileSystem
+from moto.server import ThreadedMotoServer
+from support import (
+    YOLO_ROWS,
+    blobs,
+    coco,
+    command,
+    counts,
+    details,
+    rules,
+    write,
+    write_masks,
+    yolo,
+)
+
+from label_audit import audit
+from label_audit.decoding import remote
+
+
+@pytest.fixture(scope="module")
+def s3():
+    """A client of the server, and the environment that leads label-audit there and nowhere else."""
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    endpoint = "http://{}:{}".format(*server.get_host_and_port())
+    environment = {
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ENDPOINT_URL": endpoint,
+        "FSSPEC_S3_ENDPOINT_URL": endpoint,
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in environment.items():
+            patch.setenv(name, value)
+        client = boto3.client("s3", endpoint_url=endpoint)
+        client.create_bucket(Bucket="data")
+        yield client
+    server.stop()
+
+
+def same_as_local(s3, name, *arguments):
+    for path in filter(Path.is_file, Path().rglob("*")):
+        s3.put_object(Bucket="data", Key=f"{name}/{path}", Body=path.read_bytes())
+    local, *rest = arguments
+    reports = [
+        command("check", path, *rest, "--output-format", "json").stdout
+        for path in (local, f"s3://data/{name}/{local}")
+    ]
+    assert reports[1].replace(f"s3://data/{name}/", "") == reports[0]
+    return json.loads(reports[1])
+
+
+def test_a_paged_listing_loses_no_file(s3):
+    yolo({f"{n:04}.txt": YOLO_ROWS + "3 .5 .5 .1 .1" * (n == 1099) for n in range(1100)})
+    report = same_as_local(s3, "yolo", "data.yaml")
+    assert report["totals"] == {"samples": 1100, "count": 3301, "out_of_range": 1, "ignored": 0}
+
+
+def test_masks_and_coco(s3):
+    write_masks("m/train", blobs([0, 1, 255]))
+    write("m/train/bad.png", b"")
+    write("c/train.json", coco(objects=5000))
+    assert same_as_local(s3, "masks", "m", "-n", 2, "-j", 2)["totals"]["samples"] == 4
+    assert same_as_local(s3, "coco", "c", "-n", 3)["totals"]["count"] == 5000
+
+
+def test_a_missing_prefix_is_exit_2(s3):
+    done = command("masks", "s3://data/absent", "-n", 2)
+    assert (done.returncode, done.stderr) == (
+        2,
+        "error: no such file or folder: s3://data/absent\n",
+    )
+
+
+@pytest.mark.parametrize("failure", ["error", "short"])
+@pytest.mark.parametrize(("times", "found"), [(3, set()), (4, {"file-unreadable"})])
+def test_a_request_is_tried_again_and_a_lasting_failure_is_no_pass(
+    failure, times, found, monkeypatch
+):
+    store, failures, fetch = (
+        fsspec.filesystem("memory"),
+        iter(range(times)),
+        MemoryFileSystem.cat_file,
+    )
+    store.pipe({f"/flaky/{n}.txt": YOLO_ROWS.encode() for n in range(3)})
+
+    def flaky(self, path, start, end):
+        if path.endswith("1.txt") and next(failures, None) is not None:
+            if failure == "error":
+                raise ConnectionResetError("reset")
+            end = len(YOLO_ROWS) // 3  # a whole row, which would parse
+        return fetch(self, path, start, end)
+
+    monkeypatch.setattr(MemoryFileSystem, "cat_file", flaky)
+    monkeypatch.setattr(remote, "RETRY_DELAYS", (0, 0, 0))
+    report = audit("memory://flaky", num_classes=3, format="yolo")
+    assert (rules(report), counts(report)[2], "tried 4 times" in details(report)) == (
+        found,
+        3 - len(found),
+        bool(found),
+    )
