@@ -144,7 +144,8 @@ def _anchored(options: Options, base: str) -> Options:
 
     def anchor(path: Any) -> Any:
         local = isinstance(path, str) and path and not storage.is_url(path)
-        return _shown(os.path.join(base, os.path.expanduser(path))) if local else path
+        relative = local and not os.path.isabs(os.path.expanduser(path))
+        return _shown(os.path.join(base, path)) if relative else path
 
     for key in options.keys() & {*_PATH_KEYS}:
         several = options[key] if isinstance(options[key], list) else [options[key]]

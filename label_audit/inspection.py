@@ -79,7 +79,7 @@ def _need(shown: Labelling, model: Model) -> Need:
         )
     if model.name == "binary" and not labels <= {0, 1}:
         return Need(None, "it takes only 0 and 1")
-    needed = 1 if model.name == "binary" else data.convention.needed_for(max(labels))
+    needed = 1 if model.one_output and labels <= {0, 1} else data.convention.needed_for(max(labels))
     if (
         hidden := hiding(data.under(data.convention._replace(num_classes=needed)))
     ) and hidden.severity == "error":

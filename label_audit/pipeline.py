@@ -104,11 +104,9 @@ def plan_convention(settings: Settings, plan: Plan) -> Convention:
         )
     convention = settle(settings._replace(num_classes=num_classes), plan.model, plan.classes)
     own_trainer = convention.model.name == plan.model
-    if (
-        not convention.ignore_given
-        and plan.ignore_index is not None
-        and (own_trainer or plan.model != "nnunet")
-    ):
+    # A dataset's void value comes with its usual model; a named one has its own.
+    usual = convention.assumed or (own_trainer and bool(convention.model.owns_loader))
+    if usual and not convention.ignore_given and plan.ignore_index is not None:
         convention = convention._replace(ignore_index=plan.ignore_index)
     return convention._replace(stated=plan.stated if own_trainer else (), stated_in=plan.stated_in)
 

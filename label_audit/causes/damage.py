@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from label_audit.causes.cause import Diagnosis, cause
-from label_audit.causes.evidence import THIN, Evidence, blending
+from label_audit.causes.evidence import NARROW, Evidence, blending
 from label_audit.census import Array, Census, sum_by
 
 NOT_A_MASK = Diagnosis(
@@ -13,6 +13,8 @@ NOT_A_MASK = Diagnosis(
     "point label-audit at the masks alone, with --glob or --exclude, and check that the loader "
     "does not read images as masks",
 )
+# Shares of ramps. Between the two lie both coarse JPEG and Lanczos resizing.
+_RIPPLING, _BLENDING = 0.37, 0.5
 EXPORT_AGAIN = "export the masks again from their source, as PNG"
 RESIZE_BY_NEAREST = (
     "make the masks again from their originals, resizing by nearest neighbour:\n"
@@ -24,10 +26,15 @@ RESIZE_BY_NEAREST = (
 def photographs(census: Census) -> Array:
     """Which samples have many values that form no regions."""
     size, counts = len(census.samples), census.counts
-    thin = counts.count < THIN * census.borders.runs
     pixels = sum_by(counts.sample, counts.count, size)
-    specks = sum_by(counts.sample, counts.count * thin, size)
-    solid = sum_by(counts.sample, ~thin & (counts.count > 0.03 * pixels[counts.sample]), size)
+    share, narrow = (
+        counts.count / pixels[counts.sample],
+        counts.count < NARROW * census.borders.runs,
+    )
+    # JPEG ripples cut a class into short runs, but its own value still stands out.
+    peak = share > np.where(narrow, 0.08, 0.03)
+    specks = sum_by(counts.sample, counts.count * (narrow & ~peak), size)
+    solid = sum_by(counts.sample, peak, size)
     many = np.bincount(counts.sample, minlength=size) >= 32
     # A scan has one solid value, the air around it; a blended mask has at least two.
     found: Array = many & ((specks > 0.7 * pixels) | ((specks > 0.2 * pixels) & (solid <= 1)))
@@ -42,13 +49,20 @@ def photographs(census: Census) -> Array:
     damage=True,
 )
 def not_a_mask(evidence: Evidence) -> Diagnosis | None:
-    fits = evidence.pixels and evidence.mostly_in(photographs(evidence.data.census))
+    fits = evidence.pixels and evidence.mostly_in(photographs(evidence.data.census), 0.5)
     return NOT_A_MASK if fits else None
 
 
-def _specks(evidence: Evidence) -> set[int]:
-    """The labels that do not fit and form no regions."""
-    return {label for label in evidence.bad if evidence.pixels and evidence.shapes[label].thin}
+def _invented(evidence: Evidence) -> set[int]:
+    """The labels that form no regions, in range or not, if most that do not fit are among them."""
+    narrow = {label for label, shape in evidence.shapes.items() if shape.narrow}
+    return narrow if 0 < len(evidence.bad) <= 2 * len(evidence.bad & narrow) else set()
+
+
+def _ramp_share(evidence: Evidence, labels: set[int]) -> float:
+    """Blending climbs from one value to the next, where JPEG's ripples go up and down."""
+    shape = evidence.shape_of(labels)
+    return shape.ramps / max(1, shape.runs)
 
 
 @cause(
@@ -59,22 +73,18 @@ def _specks(evidence: Evidence) -> set[int]:
     damage=True,
 )
 def lossy_compression(evidence: Evidence) -> Diagnosis | None:
-    census, specks = evidence.data.census, _specks(evidence)
+    census, invented = evidence.data.census, _invented(evidence)
     colours = any(entry.status == "invalid" for entry in evidence.data.labels)
-    jpeg = evidence.mostly_in(census.masks.sample[census.masks.lossy]) and bool(specks or colours)
-    # Ripples go up and down around a value, where blending climbs from one value to the next.
-    shape = evidence.shape_of(specks)
-    solid = evidence.written({label for label, found in evidence.shapes.items() if not found.thin})
-    near = sum(any(abs(label - base) <= 32 for base in solid[:64]) for label in specks)
-    rippled = (
-        len(specks) >= 8 and near >= 0.7 * len(specks) and 0.1 < shape.ramps / shape.runs < 0.45
-    )
+    jpeg = evidence.mostly_in(census.masks.sample[census.masks.lossy]) and bool(invented or colours)
+    ramps = _ramp_share(evidence, invented)
+    rippled = len(invented) >= 8 and 0.1 < ramps < _BLENDING
     if not jpeg and not rippled:
         return None
     return Diagnosis(
         "JPEG compression has scattered other values along the edges",
         EXPORT_AGAIN,
         notes=["converting these files to PNG keeps the damage"],
+        sure=jpeg or ramps < _RIPPLING,
     )
 
 
@@ -89,25 +99,19 @@ def interpolation(evidence: Evidence) -> Diagnosis | None:
     if not evidence.pixels:
         return None
     found = blending(evidence.data.census)
-    shapes = {label: evidence.shapes[label] for label in evidence.bad}
-    bands = [
-        label
-        for label, shape in shapes.items()
-        if shape.ramps >= 0.5 * shape.runs and shape.pixels < 6 * shape.runs
-    ]
+    invented = _invented(evidence)
     fractions = any(isinstance(entry.value, float) for entry in evidence.data.labels)
     # One thin class between two others is as likely to be a real outline.
-    several = sum(s.ramps >= 0.5 * s.runs and s.thin for s in evidence.shapes.values()) > 1
-    blended = (several and len(bands) >= 0.5 * len(shapes) > 0) or (
-        fractions and _fractions_blend(evidence)
-    )
-    if not blended or not evidence.mostly_in(found.files):
+    ramps = _ramp_share(evidence, invented) if len(invented) > 1 else 0
+    ramps = 1 if fractions and _fractions_blend(evidence) else ramps
+    if ramps < _RIPPLING or not evidence.mostly_in(found.files):
         return None
     return Diagnosis(
         "the masks were resized with interpolation, which blends classes (blend score "
         f"{found.score:.2f})",
         RESIZE_BY_NEAREST,
         notes=["clamping or ignoring the strays leaves the blends that happen to be in range"],
+        sure=ramps >= _BLENDING,
     )
 
 

@@ -17,6 +17,7 @@ from label_audit.labelling import Labelling, label_set
 CUSTOMARY_VOID = (255, -1, -100, 65535)
 WIDE_GAP = 8  # display values lie at least this far apart
 THIN = 3  # a mean run of fewer pixels than this is a line or a speck, not a region
+NARROW = 6  # and of fewer than this, a band or a patch of a photograph
 BLENDED = 0.3  # the blend score above which borders were interpolated
 
 
@@ -31,6 +32,10 @@ class Shape(NamedTuple):
     @property
     def thin(self) -> bool:
         return self.pixels < THIN * self.runs
+
+    @property
+    def narrow(self) -> bool:
+        return self.pixels < NARROW * self.runs
 
 
 class Evidence:
@@ -108,6 +113,11 @@ class Evidence:
     def shape_of(self, labels: Collection[int]) -> Shape:
         return Shape(*map(sum, zip(*(self.shapes[label] for label in labels), strict=True)))
 
+    @property
+    def speckled(self) -> bool:
+        """Whether many values do not fit and form no regions, so that they cannot be classes."""
+        return self.pixels and len(self.bad) >= 5 and self.shape_of(self.bad).narrow
+
     def along_borders(self, label: int) -> bool:
         """Whether a label is a narrow outline that most changes of class pass through."""
         if not self.pixels:
@@ -140,9 +150,9 @@ class Evidence:
         rows = self.data.rows(lambda entry: entry.misfit or entry.status == "invalid")
         return sum_by(census.counts.sample, census.counts.count * rows, len(census.samples))
 
-    def mostly_in(self, files: Array) -> bool:
-        """Whether these samples hold nearly all of the offending labels."""
-        return bool(self.offending[files].sum() > 0.9 * self.offending.sum())
+    def mostly_in(self, files: Array, share: float = 0.9) -> bool:
+        """Whether these samples hold more than this share of the offending labels."""
+        return bool(self.offending[files].sum() > share * self.offending.sum())
 
 
 def widely_spaced(labels: Collection[int]) -> bool:

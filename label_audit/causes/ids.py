@@ -184,7 +184,7 @@ def _is_cityscapes(evidence: Evidence) -> bool:
 )
 def sparse_ids(evidence: Evidence) -> Diagnosis | None:
     convention, ids = evidence.convention, evidence.ids
-    if not evidence.bad:
+    if not evidence.bad or evidence.speckled:
         return None
     if _is_cityscapes(evidence):
         void = [label for label in evidence.present if CITYSCAPES[label] == VOID]
@@ -198,10 +198,19 @@ def sparse_ids(evidence: Evidence) -> Diagnosis | None:
     notes = [f"{setting} also fits, with outputs that no label trains"] * (not evidence.pixels)
     by_rank = "sorted" if len(ids) > 8 and evidence.data.unit == "object" else ""
     found = prescribe(evidence, text, Change(evidence.ranked(ids), remap=by_rank), notes)
-    # Without a class list, classes may be absent from the data, and their ranks would be wrong.
-    counted_out = len(ids) >= max(0.75 * convention.slots, len(evidence.declared))
-    declared = evidence.bad - {evidence.void} <= evidence.declared
-    return found and found._replace(sure=declared or counted_out)
+    return found and found._replace(sure=_surely_classes(evidence))
+
+
+def _surely_classes(evidence: Evidence) -> bool:
+    """Whether the ids that do not fit are classes, and enough are known to rank them."""
+    bad = evidence.bad - {evidence.void}
+    if bad <= evidence.declared:
+        return True
+    by_value = any(numbering.categories for numbering in evidence.data.numberings)
+    specks = evidence.pixels and any(evidence.amounts[b] <= 4 * evidence.samples[b] for b in bad)
+    # A class that is absent from the data would shift the ranks of those above it.
+    counted_out = len(evidence.ids) >= max(0.75 * evidence.convention.slots, len(evidence.declared))
+    return counted_out and not by_value and not specks
 
 
 @cause(
@@ -216,7 +225,7 @@ def too_few_classes(evidence: Evidence) -> Diagnosis | None:
     declared = evidence.bad - {evidence.void} <= evidence.declared
     if not evidence.bad or len(ids) <= convention.slots or ids[0] < 0 or convention.always_binary:
         return None
-    if not declared and not without_gaps(ids):
+    if not declared and (evidence.speckled or not without_gaps(ids)):
         return None
     first = evidence.data.first
     wasteful = ids[-1] > 2 * len(ids)

@@ -18,7 +18,7 @@ def read_text(path: str, limit: int = limits.CONFIG_BYTES) -> text.Text:
 
 def read_lines(path: str) -> list[str]:
     """The lines that are not blank, stripped."""
-    lines = read_text(path, limits.TEXT_FILE_BYTES).text.splitlines()
+    lines = read_text(path, limits.LIST_BYTES).text.splitlines()
     return list(filter(None, map(str.strip, lines)))
 
 

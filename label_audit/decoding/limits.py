@@ -6,7 +6,8 @@ MIB = 2**20
 
 NESTING = 200  # levels of JSON, XML or YAML
 JSON_RECORD_BYTES = 64 * MIB
-TEXT_FILE_BYTES = 64 * MIB  # one XML or YOLO label file, or one list of images
+TEXT_FILE_BYTES = 16 * MIB  # one XML or YOLO label file
+LIST_BYTES = 256 * MIB  # a list of images
 CONFIG_BYTES = 4 * MIB  # a class list, data.yaml or dataset.json
 TABLE_BYTES = 1024 * MIB
 PIXELS = 2**31

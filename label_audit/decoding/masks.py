@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from io import SEEK_END
 from typing import IO
 
 from label_audit.decoding import png, storage
@@ -14,10 +15,10 @@ def decode(file: IO[bytes], path: str, files: ExitStack) -> Raster:
     """`files` keeps open what a decoder needs while the blocks are read."""
     head = file.read(64)
     if head.startswith(png.SIGNATURE):
-        try:
-            return png.decode(head + file.read())
-        except png.AnimatedError:
-            pass
+        size = file.seek(0, SEEK_END)
+        file.seek(0)
+        with suppress(png.AnimatedError):
+            return png.decode(file.read(size))  # without a size, a large file is copied once more
     file.seek(0)
     return _decode_other(file, head, path, files)
 

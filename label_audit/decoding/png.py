@@ -16,6 +16,7 @@ import numpy as np
 
 from label_audit.census import Array
 from label_audit.decoding import limits
+from label_audit.decoding.inflation import inflated
 from label_audit.decoding.raster import Raster, in_blocks, packed_palette, rows_per_block
 from label_audit.errors import UnreadableError
 
@@ -59,7 +60,7 @@ def decode(data: bytes) -> Raster:
     header = _header(chunks)
     if b"acTL" in chunks:
         raise AnimatedError
-    stream = b"".join(chunks[b"IDAT"])
+    stream = chunks[b"IDAT"]
     blocks = _interlaced(header, stream) if header.interlaced else _strips(header, stream)
     indexed = header.colour_type == _PALETTE
     palette = packed_palette(bytes(chunks.get(b"PLTE", [b""])[0])) if indexed else []
@@ -103,7 +104,7 @@ def _header(chunks: dict[bytes, list[memoryview]]) -> _Header:
     return header
 
 
-def _strips(header: _Header, stream: bytes) -> Iterator[Array]:
+def _strips(header: _Header, stream: Sequence[memoryview]) -> Iterator[Array]:
     stride, step = header.stride(header.width), rows_per_block(header.width)
     sizes = [min(step, header.height - top) * stride for top in range(0, header.height, step)]
     above = None
@@ -113,7 +114,7 @@ def _strips(header: _Header, stream: bytes) -> Iterator[Array]:
         yield _pixels(header, rows, header.width)
 
 
-def _interlaced(header: _Header, stream: bytes) -> Iterator[Array]:
+def _interlaced(header: _Header, stream: Sequence[memoryview]) -> Iterator[Array]:
     shape = (header.height, header.width, header.channels)[: 2 + (header.channels > 1)]
     image = np.empty(shape, np.uint16 if header.depth == 16 else np.uint8)
     passes = [part for x, y, dx, dy in _ADAM7 if (part := image[y::dy, x::dx]).size]
@@ -124,20 +125,21 @@ def _interlaced(header: _Header, stream: bytes) -> Iterator[Array]:
     yield from in_blocks(image)
 
 
-def _inflate(stream: bytes, sizes: Sequence[int]) -> Iterator[Array]:
+def _inflate(stream: Sequence[memoryview], sizes: Sequence[int]) -> Iterator[Array]:
     """The pixel data, in pieces of exactly these sizes."""
-    if len(sizes) == 1 and (whole := _inflate_at_once(stream, sizes[0])):
+    if len(sizes) == 1 and (whole := _inflate_at_once(b"".join(stream), sizes[0])):
         yield np.frombuffer(whole, np.uint8)
         return
-    inflater = zlib.decompressobj()
+    file = inflated(stream)
     try:
         for size in sizes:
-            piece, stream = inflater.decompress(stream, size), inflater.unconsumed_tail
-            if len(piece) < size:
-                raise UnreadableError("it is truncated: rows are missing")
+            if len(piece := file.read(size)) < size:
+                raise EOFError
             yield np.frombuffer(piece, np.uint8)
-        if inflater.decompress(stream, 1) or not inflater.eof:
+        if file.read(1):
             raise UnreadableError("it is corrupt: its pixel data does not end with its last row")
+    except EOFError:
+        raise UnreadableError("it is truncated: rows are missing") from None
     except zlib.error:
         raise UnreadableError("it is corrupt: its pixel data cannot be inflated") from None
 

@@ -6,15 +6,16 @@ import bz2
 import gzip
 import io
 import math
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
 
 from label_audit.decoding import limits, storage
 from label_audit.decoding.damage import refuse_stand_in
+from label_audit.decoding.inflation import inflated
 from label_audit.decoding.json_file import unzipped
 from label_audit.decoding.raster import Raster, in_blocks, stored_rows
 from label_audit.errors import UnreadableError, import_extra
@@ -111,7 +112,7 @@ def decode_metaimage(file: IO[bytes], path: str, files: ExitStack) -> Raster:
     elif skip < 0:
         file.seek(-math.prod(shape) * dtype.itemsize, io.SEEK_END)
     if _flag(fields, "CompressedData"):
-        file = io.BufferedReader(_Inflating(file))
+        file = inflated(iter(partial(file.read, 2**16), b""))
     return _volume(file, dtype, shape)
 
 
@@ -150,23 +151,3 @@ def _sides(shape: Sequence[int]) -> tuple[int, int, int]:
 def _volume(file: IO[bytes], dtype: np.dtype[np.generic], shape: Sequence[int]) -> Raster:
     width, height, rows = _sides(shape)
     return Raster(width, height, stored_rows(file, dtype, width, rows))
-
-
-class _Inflating(io.RawIOBase):
-    """A zlib stream as a file; the standard library has this for gzip only."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._inflater = file, zlib.decompressobj(zlib.MAX_WBITS | 32)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._inflater.eof:
-            packed = self._inflater.unconsumed_tail or self._file.read(2**16)
-            if data := self._inflater.decompress(packed, len(buffer)):
-                buffer[: len(data)] = data
-                return len(data)
-            if not packed:
-                raise EOFError
-        return 0

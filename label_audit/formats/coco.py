@@ -43,18 +43,27 @@ def discover(settings: Settings) -> Plan:
 
 
 def _combine(paths: Sequence[str], spare: Collection[str], parts: Sequence[Census]) -> Census:
-    kept = list(parts)
+    kept, holders = list(parts), _holders(parts)
     for n in sorted(range(len(kept)), key=lambda n: (len(kept[n].boxes), -n)):
         part = kept[n]
-        if part.sources and part.sources[0].path in spare:
-            whole = next((other for other in kept if _repeats(part, other)), None)
-            if whole:
+        if len(part.boxes) and part.sources[0].path in spare:
+            others = (kept[other] for other in holders[part.samples.name[0]])
+            if whole := next((other for other in others if _repeats(part, other)), None):
                 reason = f"it repeats the annotations of {whole.sources[0].path}"
                 kept[n] = Census(skipped=[Skipped(part.sources[0].path, reason)])
     census = merge(kept)
     if not census.sources:
         raise no_label_files("COCO annotations", paths, census.skipped)
     return census
+
+
+def _holders(parts: Sequence[Census]) -> dict[str, list[int]]:
+    """For each file's first image, the files that have it. Only those can repeat one another."""
+    holders: dict[str, list[int]] = {p.samples.name[0]: [] for p in parts if len(p.samples)}
+    for number, part in enumerate(parts):
+        for name in holders.keys() & part.samples.name.tolist():
+            holders[name].append(number)
+    return holders
 
 
 def _repeats(part: Census, whole: Census) -> bool:

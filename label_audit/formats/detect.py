@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from label_audit.decoding import storage, text
 from label_audit.decoding.json_file import unzipped
 from label_audit.errors import AuditError, UnreadableError
-from label_audit.formats import class_lists, mask_layout, nnunet, yolo, yolo_config
+from label_audit.formats import class_lists, mask_layout, nnunet, yolo_config, yolo_splits
 from label_audit.formats.files import IMAGE_SUFFIXES, Finder, Folder
 from label_audit.formats.splits import role_of
 from label_audit.phrasing import listed, printable
@@ -25,7 +25,7 @@ _BY_SUFFIX = {
 _SIGNS = {
     "coco": r'"(annotations|category_id|categories)"\s*:',
     "voc": r"<(\w+:)?annotation[\s>]",
-    "yolo": r"\A\s*\S+([ \t,]+[-+.\deE]+){4}",
+    "yolo": r"\A" + yolo_splits.ROW,
     "table": r"\S",
 }
 _PEEKS, _PEEK_BYTES = 40, 2**16
@@ -75,7 +75,7 @@ def _spread(paths: Sequence[str], most: int) -> Sequence[str]:
 def _has_labels(name: str, folders: Sequence[Folder]) -> bool:
     paths = _spread(_files(folders, (".txt",) if name == "yolo" else _BY_SUFFIX[name]), _PEEKS)
     paths = [path for path in paths if storage.name_of(path).lower() not in class_lists.USUAL_NAMES]
-    peeks = (_peek(path) for path in paths if name != "yolo" or yolo.is_label_file(path))
+    peeks = (_peek(path) for path in paths if name != "yolo" or yolo_splits.is_label_file(path))
     return any(re.search(_SIGNS[name], peek) for peek in peeks)
 
 

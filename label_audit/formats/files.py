@@ -92,6 +92,11 @@ class Finder:
         seen.add(name)
         return new
 
+    def has_taken(self, folder: str) -> bool:
+        """Whether any file in or under a folder has been found."""
+        real = storage.identity(folder)
+        return any(names and _contains(real, other) for other, names in self._seen.items())
+
     def leave_out(self, paths: Sequence[str], reason: str) -> None:
         if paths:
             self._left_out.setdefault(reason, []).extend(paths)

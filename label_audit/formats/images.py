@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from label_audit.builder import Builder
 from label_audit.census import Census, Fault, Source, merge
 from label_audit.decoding import pictures, storage
@@ -91,6 +93,7 @@ def _size_faults(census: Census, headers: Census, applies_exif: bool) -> list[tu
         zip(headers.problems.sample.tolist(), headers.problems.fault.tolist(), strict=True)
     )
     faults, samples, actual = [], census.samples, headers.samples
+    widths, heights = np.nan_to_num([samples.width, samples.height], posinf=0, neginf=0)
     for n, path in enumerate(samples.image):
         if (row := row_of.get(path)) is None:
             continue
@@ -98,7 +101,7 @@ def _size_faults(census: Census, headers: Census, applies_exif: bool) -> list[tu
             text = f"its image {path}: {headers.faults[broken[row]].text}"
             faults.append((n, Fault("file-unreadable", text, "image")))
             continue
-        stated = int(samples.width[n]), int(samples.height[n])
+        stated = int(widths[n]), int(heights[n])
         stored, turned = (int(actual.width[row]), int(actual.height[row])), bool(actual.image[row])
         loaded = stored[::-1] if turned and applies_exif else stored
         if all(stated) and stated != loaded:

@@ -1,21 +1,22 @@
-"""YOLO datasets: finds each split's label files, and pairs them with images as Ultralytics does."""
+"""YOLO datasets: a data.yaml, an obj.data or bare folders, as splits of label files."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from label_audit.builder import Builder
 from label_audit.census import AT_LINE, Census, Fault, Source, Traits, merge
-from label_audit.decoding import documents, storage
+from label_audit.classes import Category
+from label_audit.decoding import storage
 from label_audit.errors import UnreadableError
-from label_audit.formats import class_lists, yolo_config, yolo_rows
-from label_audit.formats.files import IMAGE_SUFFIXES, Finder, Folder
+from label_audit.formats import class_lists, yolo_config, yolo_rows, yolo_splits
+from label_audit.formats.files import Finder
 from label_audit.formats.plan import Batch, Plan, file_faults, unreadable, unusable
-from label_audit.formats.splits import by_source, role_of
+from label_audit.formats.splits import by_source
 from label_audit.formats.yolo_config import Config
+from label_audit.formats.yolo_splits import Split
 from label_audit.phrasing import quoted
 from label_audit.settings import Settings
 
@@ -23,31 +24,6 @@ TRAITS = Traits("yolo", "YOLO", sample="file", boxes="relative", pictured=True)
 BATCH_SIZE = 2000
 _NO_IMAGE = Fault("image-missing", "no image has this label file's name", "unpaired")
 _NO_LABEL = Fault("image-unlabelled", "it has no label file")
-_NOT_LABELS = ("readme", "license", "licence", "requirements", "notes.", "predefined_classes")
-
-
-class Split(NamedTuple):
-    labels: list[str]
-    images: Mapping[str, str] | None  # by label path without its suffix; None if none are here
-
-
-def label_key(image: str) -> str:
-    """An image's label path without its suffix: the last `images` folder becomes `labels`."""
-    return "/labels/".join(f"/{image}".rsplit("/images/", 1))[1:].rpartition(".")[0]
-
-
-def is_label_file(path: str) -> bool:
-    name = storage.name_of(path).lower()
-    if name in class_lists.USUAL_NAMES or name.startswith(_NOT_LABELS):
-        return False
-    if not role_of(name.rpartition(".")[0], strict=True):
-        return True
-    try:  # `train.txt` is usually a list of images, but might label `train.jpg`
-        return not any(
-            storage.has_suffix(x, IMAGE_SUFFIXES) for x in documents.read_lines(path)[:1]
-        )
-    except (OSError, UnreadableError):
-        return True
 
 
 def discover(settings: Settings) -> Plan:
@@ -57,33 +33,35 @@ def discover(settings: Settings) -> Plan:
     config, finder = search.config, search.finder
     if not any(split.labels for split in search.splits.values()) and not search.faults:
         raise finder.nothing_found("YOLO label files", settings.paths)
-    own = config.names if config and settings.classes is None else None
-    classes = None if own else class_lists.chosen_classes(settings)
-    declared = own or (yolo_config.numbered(classes.entries) if classes else None)
-    if classes:
-        finder.notes.append(f"the classes are those of {classes.origin}")
-    options = (
-        yolo_rows.Options(config.keypoints, True)
-        if search.ultralytics and config
-        else yolo_rows.Options()
-    )
-    batches, unpaired = [], []
-    images: dict[str, str] = {}
-    for source, split in search.splits.items():
-        source = source._replace(at=AT_LINE, declared=declared)
-        batches.append(Batch(yolo_rows.read, source, split.labels, BATCH_SIZE, options))
-        if split.images is not None:
-            images |= {path: split.images.get(path[:-4], "") for path in split.labels}
-            unpaired.append(_unlabelled(source, split.labels, split.images))
+    declared = _declared(settings, config, finder)
+    splits = {
+        s._replace(at=AT_LINE, declared=declared): split for s, split in search.splits.items()
+    }
+    options = config.rows if config else yolo_rows.Options()
+    # Where the user narrows the label files, the others' images are not unlabelled.
+    unlabelled = [] if settings.glob or settings.exclude else _unlabelled(splits)
     return Plan(
         TRAITS,
-        batches,
-        merge([finder.census(), *search.faults, *unpaired]),
+        [
+            Batch(yolo_rows.read, s, split.labels, BATCH_SIZE, options)
+            for s, split in splits.items()
+        ],
+        merge([finder.census(), *search.faults, *unlabelled]),
         model="ultralytics",
         stated=(config.num_classes,) if config and config.num_classes else (),
         stated_in=config.path if config else "",
-        combine=partial(_combine, images),
+        combine=partial(_with_images, list(splits.values())),
     )
+
+
+def _declared(
+    settings: Settings, config: Config | None, finder: Finder
+) -> tuple[Category, ...] | None:
+    if config and config.names and settings.classes is None:
+        return config.names
+    if classes := class_lists.chosen_classes(settings):
+        finder.notes.append(f"the classes are those of {classes.origin}")
+    return classes and yolo_config.numbered(classes.entries)
 
 
 class _Search:
@@ -92,178 +70,98 @@ class _Search:
         self.config: Config | None = None
         self.splits: dict[Source, Split] = {}
         self.faults: list[Census] = []
-        self._settings = settings
-
-    @property
-    def ultralytics(self) -> bool:
-        return self.config is not None and not storage.has_suffix(self.config.path, ".data")
+        self._numbered = settings.num_classes is not None
+        self._may_hold_more: set[str] = set()
 
     def add(self, path: str) -> None:
-        folder = storage.is_dir(path)
-        config_path = yolo_config.find_in(path) if folder else path
+        config_path = yolo_config.find_in(path) if storage.is_dir(path) else path
         if config_path is None or not storage.has_suffix(config_path, yolo_config.SUFFIXES):
             self._add_bare(path)
             return
-        home = storage.parent_of(config_path)
         try:
             config = yolo_config.read(config_path)
         except (OSError, UnreadableError) as error:
-            if self._settings.num_classes is None:
+            if not self._numbered:
                 raise unusable(config_path, error) from None
             self.faults.append(file_faults(config_path, [unreadable(error)]))
-            self._add_bare(home)
+            self._add_bare(storage.parent_of(config_path))
             return
         self._add_configured(config)
-        if folder and self.splits:
-            rest = self._label_files(self.finder.under(path, (".txt",)))
-            self.finder.leave_out(
-                [p for f in rest for p in f.paths], f"in no split of {config_path}"
-            )
+        for folder in sorted({path, *self._may_hold_more}):
+            rest = yolo_splits.labels_under(folder, self.finder)
+            self.finder.leave_out(rest, f"in no split of {config_path}")
 
     def _add_configured(self, config: Config) -> None:
         faults = list(config.faults)
         if self.config and self.config.names != config.names:
-            faults.append(
-                Fault("num-classes-mismatch", f"its classes are not those of {self.config.path}")
-            )
+            text = f"its classes are not those of {self.config.path}"
+            faults.append(Fault("num-classes-mismatch", text))
         self.config = self.config or config
-        lost = [
-            (key, entry)
-            for key, entries in config.splits.items()
-            for entry in entries
-            if not self._add_entry(config, key, entry)
-        ]
-        if len(lost) == sum(map(len, config.splits.values())):
-            home = storage.parent_of(config.path)
-            self.finder.notes.append(
-                f"no path in {config.path} leads anywhere, so all labels beside it are read"
-            )
-            self._add_bare(home)
+        entries = [(key, entry) for key, written in config.splits.items() for entry in written]
+        lost = [(key, entry) for key, entry in entries if not self._add_entry(config, key, entry)]
+        if lost == entries:
+            note = f"no path in {config.path} leads anywhere, so all labels beside it are read"
+            self.finder.notes.append(note)
+            self._add_bare(storage.parent_of(config.path))
             lost = []
         for key, entry in lost:
             if key == "test":
                 self.finder.leave_out([entry], f"the test split of {config.path} is not there")
             else:
-                faults.append(
-                    Fault("file-unreadable", f"its `{key}`, {quoted(entry)}, is not there")
-                )
-        self.faults += [file_faults(config.path, faults)] if faults else []
+                text = f"its `{key}`, {quoted(entry)}, is not there"
+                faults.append(Fault("file-unreadable", text))
+        if faults:
+            self.faults.append(file_faults(config.path, faults))
 
     def _add_entry(self, config: Config, key: str, entry: str) -> bool:
-        for place in config.places(entry):
+        for place in yolo_config.places(config.roots, entry):
             if storage.is_file(place):
-                split = self._from_list(config, place)
-            elif storage.is_dir(place) or storage.is_dir(_label_folder(place)):
-                split = self._from_folder(place)
+                split = self._listed(place, config)
+            elif yolo_splits.is_there(place):
+                split = yolo_splits.from_folder(place, self.finder)
             else:
                 continue
-            if split is not None:  # None where another split has the same files
-                self.splits[Source(place, key, yolo_config.SPLITS[key])] = split
+            if split is not None:
+                self.splits.setdefault(Source(place, key, yolo_config.SPLITS[key]), split)
             return True
         return False
 
-    def _from_folder(self, place: str) -> Split | None:
-        folder = _label_folder(place)
-        if not self.finder.is_new(folder if storage.is_dir(folder) else place):
-            return None
-        found = self.finder.under(folder, (".txt",)) if storage.is_dir(folder) else []
-        labels = [path for inner in self._label_files(found) for path in inner.paths]
-        if not storage.is_dir(place):
-            return Split(labels, None)
-        pictures = Finder(self._settings._replace(glob=())).under(place, IMAGE_SUFFIXES)
-        images = {
-            storage.join(storage.join(folder, inner.relative), name.rpartition(".")[0]): path
-            for inner in pictures
-            for name, path in zip(inner.names, inner.paths, strict=True)
-        }
-        if not labels and not storage.is_dir(folder) and folder != place:
-            beside = self._label_files(self.finder.under(place, (".txt",)))
-            labels = [path for inner in beside for path in inner.paths]
-        return Split(labels, images if images or folder != place else None)
-
-    def _from_list(self, config: Config, list_path: str) -> Split | None:
-        if not self.finder.is_new(list_path):
-            return None
+    def _listed(self, list_path: str, config: Config) -> Split | None:
         try:
-            lines = [line.replace("\\", "/") for line in documents.read_lines(list_path)]
+            split, folders = yolo_splits.from_list(list_path, config.roots, self.finder)
         except (OSError, UnreadableError) as error:
             self.faults.append(file_faults(list_path, [unreadable(error)]))
             return None
-        roots = [storage.parent_of(list_path), *config.roots]
-        written = {line.rpartition("/")[0] for line in lines}
-        homes = {folder: _resolve_folder(roots, folder) for folder in written}
-        listed = [
-            storage.join(homes[line.rpartition("/")[0]], storage.name_of(line)) for line in lines
-        ]
-        here = _files_in({*homes.values(), *map(_label_folder, homes.values())})
-        texts = {path[:-4]: path for path in here if storage.has_suffix(path, ".txt")}
-        keys = {_beside(image): image for image in listed}
-        labels = [texts[key] for key in keys if key in texts]
-        fresh = [path for path in self._narrowed(labels) if self.finder.is_new(path)]
-        if labels and not fresh:
-            return None
-        images = {key: image for key, image in keys.items() if image in here}
-        ours = {None, *fresh}
-        known = {key: image for key, image in images.items() if texts.get(key) in ours}
-        return Split(fresh, known if images else None)
-
-    def _narrowed(self, paths: Sequence[str]) -> list[str]:
-        return self.finder.narrowed(Folder("", "", []), list(paths))
+        self.finder.is_new(list_path)
+        self._may_hold_more |= folders
+        return split
 
     def _add_bare(self, path: str) -> None:
-        for source, labels in by_source(
-            self._label_files(self.finder.find([path], (".txt",)))
-        ).items():
+        folders = yolo_splits.label_folders(self.finder.find([path], (".txt",)), self.finder)
+        for source, labels in by_source(folders).items():
             self.splits.setdefault(source, Split([], None)).labels.extend(labels)
 
-    def _label_files(self, folders: Sequence[Folder]) -> list[Folder]:
-        kept = []
-        for folder in folders:
-            # Only a name that starts with one of these letters can be anything but a label file.
-            suspects = (
-                [] if folder.given else [n for n in folder.names if n[0] in "_clmnprtvCLMNPRTV"]
-            )
-            others = {n for n in suspects if not is_label_file(storage.join(folder.path, n))}
-            self.finder.leave_out(folder._replace(names=sorted(others)).paths, "not a label file")
-            kept.append(
-                folder._replace(names=[n for n in folder.names if n not in others])
-                if others
-                else folder
-            )
-        return [folder for folder in kept if folder.names]
 
-
-def _label_folder(images: str) -> str:
-    return label_key(f"{images}/_.jpg")[:-2]
-
-
-def _beside(image: str) -> str:
-    return storage.join(_label_folder(storage.parent_of(image)), storage.stem_of(image))
-
-
-def _resolve_folder(roots: Sequence[str], written: str) -> str:
-    found = [*yolo_config.places(roots, written or ".")]
-    present = (p for p in found if storage.is_dir(p) or storage.is_dir(_label_folder(p)))
-    return next(present, roots[0])
-
-
-def _files_in(folders: set[str]) -> set[str]:
-    listings = {folder: storage.list_folder(folder) for folder in folders if storage.is_dir(folder)}
-    return {
-        storage.join(folder, name) for folder, found in listings.items() for name in found.files
-    }
-
-
-def _unlabelled(source: Source, labels: Sequence[str], images: Mapping[str, str]) -> Census:
-    builder, labelled = Builder(source), {path[:-4] for path in labels}
-    for key, image in images.items():
-        if key not in labelled:
+def _unlabelled(splits: Mapping[Source, Split]) -> list[Census]:
+    paired = {source: split.images for source, split in splits.items() if split.images}
+    labelled = {path[:-4] for split in splits.values() if paired for path in split.labels}
+    found = []
+    for source, images in paired.items():
+        builder = Builder(source)
+        for image in (image for key, image in images.items() if key not in labelled):
             builder.file_problem(image, _NO_LABEL)
-    return builder.build()
+        found.append(builder.build())
+    return found
 
 
-def _combine(images: Mapping[str, str], parts: Sequence[Census]) -> Census:
+def _with_images(splits: Sequence[Split], parts: Sequence[Census]) -> Census:
     census = merge(parts)
+    images = {
+        path: split.images.get(path[:-4], "")
+        for split in splits
+        if split.images is not None
+        for path in split.labels
+    }
     if not images:
         return census
     names = census.samples.name.tolist()

@@ -12,6 +12,8 @@ from label_audit.decoding import documents, storage, text
 from label_audit.errors import AuditError, UnreadableError
 from label_audit.formats import class_lists
 from label_audit.formats.plan import odd_encoding
+from label_audit.formats.splits import role_of
+from label_audit.formats.yolo_rows import Options
 from label_audit.phrasing import listed, printable, quoted
 
 SUFFIXES = (".yaml", ".yml", ".data")
@@ -27,11 +29,8 @@ class Config(NamedTuple):
     splits: Mapping[str, Sequence[str]]
     names: tuple[Category, ...] | None
     num_classes: int | None
-    keypoints: tuple[int, int] | None
+    rows: Options
     faults: Sequence[Fault]
-
-    def places(self, written: str) -> Iterator[str]:
-        return places(self.roots, written)
 
 
 def places(roots: Sequence[str], written: str) -> Iterator[str]:
@@ -42,7 +41,7 @@ def places(roots: Sequence[str], written: str) -> Iterator[str]:
     parts = [part for part in written.split("/") if part not in ("", ".")]
     for start in range(1, len(parts)):
         # Cut down to a bare `images`, one split's path would fit any other.
-        if parts[start] != ".." and (parts[start:] != ["images"] or parts[start - 1] not in SPLITS):
+        if parts[start] != ".." and (parts[start:] != ["images"] or not role_of(parts[start - 1])):
             yield from (storage.join(root, "/".join(parts[start:])) for root in roots)
 
 
@@ -83,7 +82,9 @@ def read(path: str) -> Config:
         names = tuple(Category(value, None) for value in range(min(stated, 2**17)))
     splits = {key: entries for key in SPLITS if (entries := _entries(fields, key))}
     count = stated if darknet and stated else len(names or ()) or None
-    return Config(path, roots, splits, names, count, _keypoints(fields), faults)
+    return Config(
+        path, roots, splits, names, count, Options(_keypoints(fields), not darknet), faults
+    )
 
 
 def _darknet_fields(content: str) -> dict[str, str]:

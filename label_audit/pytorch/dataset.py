@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple, overload
 
 import torch
-from torch.utils import data
 
 from label_audit import pipeline
 from label_audit.census import Census, merge
 from label_audit.conventions import Convention
 from label_audit.errors import AuditError
-from label_audit.execution import Progress, usable_cores
+from label_audit.execution import Progress
 from label_audit.formats.class_lists import chosen_classes
 from label_audit.phrasing import counted
 from label_audit.progress import progress_bar
-from label_audit.pytorch import feeding, heads, targets
+from label_audit.pytorch import feeding, heads, targets, workers
 from label_audit.pytorch.feeding import Drawn, Indexed, Streamed
 from label_audit.pytorch.reduction import Reducer, traits_of
 from label_audit.pytorch.targets import Target
 from label_audit.report import Report, Reports, together
 from label_audit.settings import Settings, make_settings
 
-_WORTH_WORKERS = 200  # loads
 _SEARCHED = 100  # samples, for one that loads and shows where the target is
 _FILES_ONLY = (
     "paths",
@@ -102,12 +99,12 @@ def run(
         source = _built(source)
         title = settings.paths[0] if settings.paths else type(source).__name__
         scan = _scan_indexed if feeding.is_indexed(source) else _scan_streamed
-        columns, parts, partial = scan(
+        columns, parts, left_out = scan(
             source, title, settings, drawing, progress or (lambda *_: None)
         )
     notes = [
         f"{counted(drawing.draws, 'draw')} of each sample, from seed {drawing.seed}",
-        *filter(None, [partial]),
+        *filter(None, [left_out]),
     ]
     reports = []
     for (target, convention), censuses in zip(
@@ -120,7 +117,7 @@ def run(
             ]
         )
         census = replace(
-            census, traits=traits_of(target, convention)._replace(partial=bool(partial))
+            census, traits=traits_of(target, convention)._replace(partial=bool(left_out))
         )
         named = f"{title}[{target.name}]" if len(columns.chosen) > 1 else title
         reports.append(pipeline.judge(census, convention, settings._replace(paths=(named,))))
@@ -144,16 +141,18 @@ def _built(source: Any) -> Any:
     return source
 
 
-class _Columns:
-    """The targets to audit, each with its convention. The first sample that loads decides."""
+def _choose(samples: Iterable[Drawn], wanted: Sequence[str]) -> list[Target]:
+    """The first sample that loads shows where the targets are."""
+    draws = next((drawn.draws for drawn in samples if drawn.draws), None)
+    keys: Sequence[str | None] = wanted or [None]
+    return [targets.choose(draws[0], key) if draws else Target((), "label") for key in keys]
 
-    def __init__(
-        self, title: str, first: Iterable[Drawn], settings: Settings, wanted: Sequence[str]
-    ) -> None:
+
+class _Columns:
+    """The targets to audit, each with its convention."""
+
+    def __init__(self, title: str, found: Sequence[Target], settings: Settings) -> None:
         self._title = title
-        sample = next((drawn.draws for drawn in first if drawn.draws), None)
-        keys: Sequence[str | None] = wanted or [None]
-        found = [targets.choose(sample[0], key) if sample else Target((), "label") for key in keys]
         classes = chosen_classes(settings._replace(paths=()))
         self.chosen: list[tuple[Target, Convention]] = [
             (target, pipeline.settle(settings, "ssd" if target.kind == "object" else None, classes))
@@ -171,66 +170,31 @@ class _Columns:
 Scanned = tuple[_Columns, list[list[Census]], str]  # the last says what was left out
 
 
-class _Tasks(data.Dataset[Any]):
-    """Samples are reduced in the workers, so no image ever crosses between processes."""
-
-    def __init__(self, feed: Indexed, columns: _Columns) -> None:
-        self._feed, self._columns = feed, columns
-
-    def __len__(self) -> int:
-        return len(self._feed.groups)
-
-    def __getitem__(self, number: int) -> list[Census]:
-        return self._columns.reduce(self._feed.load(self._feed.groups[number]))
-
-
 def _scan_indexed(
     source: Any, title: str, settings: Settings, drawing: Drawing, progress: Progress
 ) -> Scanned:
     feed = Indexed(source, drawing.draws, drawing.seed, drawing.limit)
-    columns = _Columns(
-        title, chain.from_iterable(map(feed.load, feed.groups)), settings, drawing.targets
-    )
-    workers = _workers(settings.jobs, feed.size * drawing.draws)
-    context = "fork" if workers and sys.platform == "linux" else None
+    count = workers.how_many(source, settings.jobs, feed.size * drawing.draws)
+    # In a worker too: a file that the dataset opened here would be shared by all later forks.
+    (found,) = workers.each(partial(_choose_among, feed), [drawing.targets], source, min(1, count))
+    columns = _Columns(title, found, settings)
     parts, done = [columns.reduce([])], 0
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "This DataLoader will create")
-        loader = data.DataLoader(
-            _Tasks(feed, columns),
-            None,
-            num_workers=workers,
-            collate_fn=_unchanged,
-            multiprocessing_context=context,
-        )
-        results = iter(loader)
-    for group in feed.groups:
-        try:
-            parts.append(next(results))
-        except RuntimeError as error:
-            raise AuditError(
-                f"a worker died at sample {group[0]} or soon after; try --jobs 1: {error}"
-            ) from error
+    results = workers.each(partial(_reduce, feed, columns), feed.groups, source, count)
+    for group, result in zip(feed.groups, results, strict=True):
+        parts.append(result)
         done += len(group)
         progress(done, feed.size)
-    return (
-        columns,
-        parts,
-        f"only the first {feed.size:,} of {feed.total:,} samples were read"
-        * (feed.size < feed.total),
-    )
+    left_out = f"only the first {feed.size:,} of {feed.total:,} samples were read"
+    return columns, parts, left_out * (feed.size < feed.total)
 
 
-def _unchanged(result: Any) -> Any:
-    return result
+def _choose_among(feed: Indexed, wanted: Sequence[str]) -> list[Target]:
+    return _choose(chain.from_iterable(map(feed.load, feed.groups)), wanted)
 
 
-def _workers(jobs: int | None, loads: int) -> int:
-    """Unasked, only where forking is safe: spawning would run the user's script again."""
-    if jobs is None:
-        safe = sys.platform == "linux" and not torch.cuda.is_initialized()
-        jobs = usable_cores() if safe and loads >= _WORTH_WORKERS else 1
-    return jobs if jobs > 1 else 0
+def _reduce(feed: Indexed, columns: _Columns, group: Sequence[Any]) -> list[Census]:
+    """Samples are reduced where they are loaded, so no image crosses between processes."""
+    return columns.reduce(feed.load(group))
 
 
 def _scan_streamed(
@@ -242,7 +206,7 @@ def _scan_streamed(
         first.append(drawn)
         if drawn.draws:
             break
-    columns = _Columns(title, first, settings, drawing.targets)
+    columns = _Columns(title, _choose(first, drawing.targets), settings)
 
     def counting() -> Iterator[Drawn]:
         for done, drawn in enumerate(chain(first, samples), 1):

@@ -147,7 +147,8 @@ def class_out_of_range(self: Rule, data: Labelling) -> Iterator[Finding]:
         if e.misfit and e.label not in used and not is_void(e.name)
     }
     labels = sorted(label_set(waiting.values()))
-    if not labels or any(entry.misfit for entry in data.labels):  # a range error's fix covers them
+    # A range error's fix covers the declared classes too.
+    if not labels or any(entry.misfit or entry.status == "invalid" for entry in data.labels):
         return
     convention = data.convention
     needed = convention.needed_for(labels[-1])

@@ -11,7 +11,7 @@ from label_audit import causes
 from label_audit.causes.evidence import Evidence
 from label_audit.causes.fixes import Change, prescribe
 from label_audit.causes.hiding import hiding, unignored
-from label_audit.census import sum_by
+from label_audit.census import Source, sum_by
 from label_audit.classes import Value
 from label_audit.findings import Finding, Spots
 from label_audit.labelling import Labelling
@@ -67,9 +67,7 @@ def is_empty(data: Labelling, entries: list[Label], whole: bool) -> bool:
         return all(entry.status == "ignored" for entry in kept)
     if whole:
         return len({_teaches(entry) for entry in kept}) <= 1
-    return {entry.value for entry in kept if entry.status != "ignored"} <= {0} and all(
-        not e.label or e.status == "ignored" for e in kept
-    )
+    return all(entry.label == 0 or entry.status == "ignored" for entry in kept)
 
 
 @rule(
@@ -100,21 +98,27 @@ def no_labels(self: Rule, data: Labelling) -> Iterator[Finding]:
                 message, outcome, advice, paths=[s.path for s in census.sources if s.split]
             )
         return
-    splits: dict[str, list[int]] = {}
-    for number, source in enumerate(census.sources):
-        if source.role in ("train", "val"):
-            splits.setdefault(source.path if source.holds_samples else source.split, []).append(
-                number
-            )
-    empty = [
-        census.sources[numbers[0]]
-        for numbers in splits.values()
-        if not damaged & {*numbers}
-        and is_empty(data, [e for e in data.labels if e.source in numbers], whole=False)
-    ]
-    if empty:
-        message = f"the {listed(quoted(source.split) for source in empty)} split holds no label"
+    if empty := _empty_splits(data, damaged):
+        message = (
+            f"the {listed(dict.fromkeys(quoted(s.split) for s in empty))} split holds no label"
+        )
         yield self.finding(message, outcome, advice, paths=[source.path for source in empty])
+
+
+def _empty_splits(data: Labelling, damaged: set[int]) -> list[Source]:
+    """A COCO file is a split by itself. Folders of one name are a split together."""
+    sources = data.census.sources
+    keys = [source.path if source.holds_samples else source.split for source in sources]
+    labels: dict[str, list[Label]] = {key: [] for key in keys}
+    for entry in data.labels:
+        labels[keys[entry.source]].append(entry)
+    unknown = {keys[number] for number in damaged}
+    empty = {key for key in labels.keys() - unknown if is_empty(data, labels[key], whole=False)}
+    return [
+        s
+        for s, key in zip(sources, keys, strict=True)
+        if key in empty and s.role in ("train", "val")
+    ]
 
 
 @rule(

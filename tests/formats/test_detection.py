@@ -42,7 +42,10 @@ LAYOUTS = {
 def test_check_says_what_it_chose(name, cli):
     LAYOUTS[name]()
     report = cli("check . -n 3 --output-format json").json
-    assert (report["format"], f"the format was detected as {name}" in report["notes"]) == (name, True)
+    assert (report["format"], f"the format was detected as {name}" in report["notes"]) == (
+        name,
+        True,
+    )
 
 
 def test_check_asks_when_two_fit(cli):

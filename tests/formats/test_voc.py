@@ -97,6 +97,7 @@ def test_segmentation_ignores_255_and_leaves_the_instance_masks(devkit):
     write(f"{devkit}/ImageSets/Segmentation/val.txt", "0\n1\n")
     report = audit("VOCdevkit", task="segmentation", num_classes=3)
     assert (counts(report), report.findings) == (unique_counts(masks), [])
+    assert not audit(devkit, task="segmentation", num_classes=3, model="monai").passed
     assert counts(audit(devkit, task="segmentation", split="val", num_classes=3)) == unique_counts(
         masks[:2]
     )

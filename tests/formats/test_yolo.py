@@ -157,6 +157,28 @@ def test_darknet():
     assert (counts(report), report.findings, report.labels[2].name) == (ONE_EACH, [], "c")
 
 
+@pytest.mark.parametrize(
+    "name", ["license_1.txt", "license.txt", "readme_sign.txt", "train.txt", "labels.txt"]
+)
+def test_a_label_file_is_not_passed_over_for_its_name(name):
+    yolo({"a.txt": YOLO_ROWS, name: "7 .5 .5 .2 .2"})
+    assert counts(audit("data.yaml"))[7] == 1
+
+
+def test_splits_that_overlap_count_once_and_unlisted_labels_are_named():
+    yolo({"a.txt": YOLO_ROWS, "b.txt": YOLO_ROWS}, "train: images\nval: images/train\nnc: 3")
+    for name in "ab":
+        photograph(f"images/train/{name}.jpg", (8, 8))
+    report = audit("data.yaml")
+    assert (report.totals.amount, report.findings) == (6, [])
+    write("list.txt", "./images/train/a.jpg\n./elsewhere/c.jpg")
+    report = audit(write("data.yaml", "train: list.txt\nnc: 3"))
+    assert [entry["path"] for entry in report.to_dict()["skipped"]] == [
+        "c.jpg",
+        "labels/train/b.txt",
+    ]
+
+
 def test_a_bare_folder_with_its_class_list():
     for name, content in {
         "a.txt": YOLO_ROWS,

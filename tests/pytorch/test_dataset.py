@@ -154,6 +154,18 @@ def test_draws_are_seeded_whatever_the_jobs_and_leave_the_callers_state():
     assert torch.equal(torch.get_rng_state(), before[1])
 
 
+def test_with_workers_nothing_is_loaded_here_and_their_start_up_runs():
+    def open_file(_):
+        data.get_worker_info().dataset.make = lambda n: (IMAGE, n % 2)
+
+    loader = data.DataLoader(Made(None), 2, num_workers=2, worker_init_fn=open_file)
+    assert counts(audit_dataset(loader, 2)) == {0: 4, 1: 4}
+    loaded = []
+    with pytest.raises(AuditError, match=r"^cannot tell"):
+        audit_dataset(Made(lambda n: loaded.append(n) or (IMAGE, 0, 1)), 2, jobs=2)
+    assert loaded == []
+
+
 def test_draws_of_one_box_are_no_duplicates():
     assert audit_dataset([objects()], 3, draws=3).findings == []
 

@@ -251,6 +251,16 @@ def test_the_cause_and_its_fix(masks, flags, cause, fix, cli):
         assert report_of(cli, *command, *fix.split())["passed"]
 
 
+@pytest.mark.parametrize(
+    "how", [Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS]
+)
+@pytest.mark.parametrize("values", [[0, 255], [0, 10, 4], [0, 60, 30, 90]])
+def test_overshoots_of_a_resize_are_not_taken_for_classes_or_jpeg(values, how):
+    report = audit(write_masks("m", resized(blobs(values), how)), num_classes=len(values))
+    assert report.errors[0].cause in ("interpolation", None)
+    assert "too-few-classes" not in report.errors[0].possible_causes
+
+
 def test_where_two_causes_fit_both_are_given_with_what_tells_them_apart():
     error = audit(write_masks("m", blobs([0, 1, 255])), num_classes=3).errors[0]
     assert (error.cause, error.possible_causes) == ("void-value", ["display-values"])
@@ -316,6 +326,13 @@ def test_objects(ids, flags, cause, fix, words, cli):
         True,
     )
     assert report_of(cli, *command, *fix.split())["findings"] == []
+
+
+def test_strays_are_not_ranked_in_among_declared_classes():
+    write_masks("m", blobs([0, 2, 12]))
+    write("m/_classes.csv", "Pixel Value, Class\n0, background\n1, a\n2, b")
+    error = audit("m", num_classes=3).errors[0]
+    assert (error.cause, error.fix) == (None, None)
 
 
 def test_a_fix_covers_the_declared_classes():
