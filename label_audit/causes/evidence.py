@@ -94,7 +94,8 @@ class Evidence:
 
     def written(self, labels: Collection[int]) -> list[int]:
         """The numbers in the files that become these labels."""
-        numbers = {entry.number for entry in self.data.labels if entry.label in labels}
+        wanted = set(labels)
+        numbers = {entry.number for entry in self.data.labels if entry.label in wanted}
         return sorted(number for number in numbers if number is not None)
 
     @cached_property

@@ -141,7 +141,7 @@ def test_a_file_of_many_windows_agrees_with_pycocotools(order, indent):
         ({"segmentation": {"size": [160, 200], "counts": [31000, 1000]}}, set()),
         ({"segmentation": {"size": [160, 200], "counts": "PXo0"}}, set()),
     ],
-    ids=lambda value: repr(value)[:50],
+    ids=lambda value: repr(sorted(value) if isinstance(value, set) else value)[:50],
 )
 def test_one_odd_record(changed, errors):
     report = audit(

@@ -328,6 +328,12 @@ def test_objects(ids, flags, cause, fix, words, cli):
     assert report_of(cli, *command, *fix.split())["findings"] == []
 
 
+def test_very_many_instance_ids():
+    cells = np.arange(30_000, dtype=np.int32).reshape(100, 300).repeat(8, 1)
+    error = audit(write_masks("m", [cells], ".npy"), num_classes=2).errors[0]
+    assert (error.cause, error.fix.args) == ("instance-ids", ["--remap", "1-32767:1"])
+
+
 def test_strays_are_not_ranked_in_among_declared_classes():
     write_masks("m", blobs([0, 2, 12]))
     write("m/_classes.csv", "Pixel Value, Class\n0, background\n1, a\n2, b")
