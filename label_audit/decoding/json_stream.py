@@ -215,7 +215,8 @@ class _Scanner:
         if not len(places):
             return None
         marks = np.frombuffer(piece, np.uint8)[places]
-        outside = np.logical_xor.accumulate(marks == ord('"')) == self._in_string
+        # Not `logical_xor.accumulate`, which gives wrong results in numpy 1.24.
+        outside = np.cumsum(marks == ord('"'), dtype=np.uint8) & 1 == self._in_string
         depth = self._depth + np.cumsum(_DEPTH_STEP[marks] * outside, dtype=np.int32)
         ends = (depth < 0) | (outside & (depth == 0) & (marks == ord(",")) & (places >= least))
         end = int(ends.argmax()) if ends.any() else None

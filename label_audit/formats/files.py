@@ -59,14 +59,15 @@ class Finder:
 
     def find(self, paths: Sequence[str], suffixes: tuple[str, ...]) -> list[Folder]:
         """Files with these suffixes under the folders, and every file given by name."""
-        found = []
-        for path in sorted(paths, key=storage.is_dir):  # a file given by name keeps that status
+        found: dict[int, list[Folder]] = {}
+        # Files come first, so that one given by name keeps that status.
+        for number, path in sorted(enumerate(paths), key=lambda pair: storage.is_dir(pair[1])):
             if storage.is_dir(path):
-                found += [(paths.index(path), folder) for folder in self.under(path, suffixes)]
+                found[number] = self.under(path, suffixes)
             elif self.is_new(path):
                 folder, name = path[: path.rfind("/") + 1], storage.name_of(path)
-                found.append((paths.index(path), Folder(folder, "", [name], given=True)))
-        return [folder for _, folder in sorted(found, key=lambda pair: pair[0])]
+                found[number] = [Folder(folder, "", [name], given=True)]
+        return [folder for number in sorted(found) for folder in found[number]]
 
     def under(self, root: str, suffixes: tuple[str, ...]) -> list[Folder]:
         found = []

@@ -17,7 +17,7 @@ class Reporter(NamedTuple):
 
 
 REPORTERS = {
-    "text": Reporter(".txt", rb"\n(model|dataset) +.*\n"),
+    "text": Reporter(".txt", rb"\nmodel {3,}[^:]+:\s+(labels\s+are|0\s+is)\s"),
     "json": Reporter(".json", rb'^\{\s*"schema_version": \d+,\s*"tool_version"'),
     "junit": Reporter(".xml", rb'<testsuites name="label-audit"'),
     "sarif": Reporter(".sarif", rb'"name": "label-audit"'),

@@ -156,7 +156,9 @@ def all_ignored(self: Rule, data: Labelling) -> Iterator[Finding]:
 )
 def mostly_ignored(self: Rule, data: Labelling) -> Iterator[Finding]:
     ignored = sum(entry.amount for entry in data.labels if entry.status == "ignored")
-    if data.unit != "pixel" or not 0 < ignored < data.total or hiding(data):
+    if data.unit != "pixel" or not 0 < ignored < data.total:
+        return
+    if (hidden := hiding(data)) and hidden.severity == "error":
         return
     divided = Evidence(data).divided and data.convention.ignore_index == 255
     if not divided and 2 * ignored <= data.total:

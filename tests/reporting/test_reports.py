@@ -177,7 +177,7 @@ def test_all_reports_come_from_one_scan_and_may_lie_among_the_data(cli, monkeypa
 )
 def test_a_report_path_is_refused_before_the_scan(path, cli, monkeypatch):
     write("a.json", coco())
-    write("names.txt", "person\ncar\nbicycle")
+    write("names.txt", "person\nmodel plane\ncar\nbicycle")
     os.symlink("a.json", "link.json")
     os.mkdir("folder.json")
     monkeypatch.setattr("label_audit.pipeline.scan", None)

@@ -156,6 +156,11 @@ def test_a_guessed_numbering_points_to_the_rarest_names_and_a_list_to_the_neares
             {HIDES: "error"},
         ),
         (blobs([0, 127, 255]), {"model": "mmseg", "remap": "127:1"}, {}),
+        (
+            blobs([0, 1, 2]),
+            {"num_classes": 3, "ignore_index": 0},
+            {HIDES: "warning", "mostly-ignored": "warning"},
+        ),
         (blobs([0, 1, 2]), {"num_classes": 3, "ignore_index": 2}, {HIDES: "warning"}),
         (blobs([0, 1, 2]), {"ignore_index": 2}, {}),
         (blobs([1, 0, 2]), {"num_classes": 3, "ignore_index": 0, "classes": "void,a,b"}, {}),

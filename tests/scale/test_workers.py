@@ -141,7 +141,7 @@ def test_a_satellite_mask_and_a_long_volume_are_ordinary():
             "one JSON record",
         ),
         ("a.png", lambda: png_from(2**31 - 1, 2**31 - 1, 8, 0, b""), "pixels"),
-        ("a.xml", lambda: b"<annotation>" + b"<a>" * 10**7, "nested"),
+        ("a.xml", lambda: b"<annotation>" + b"<a>" * 5_000_000, "nested"),
     ],
 )
 def test_past_a_limit_is_refused_under_the_cap(name, content, words):
