@@ -53,8 +53,9 @@ def run(tasks: Sequence[Batch], size: int) -> Iterator[tuple[int, Census]]:
                     assign(pipe)
                 yield number, _opened(answer)
     finally:
-        for pipe, process in processes.items():
+        for process in processes.values():
             process.kill()
+        for pipe, process in processes.items():
             process.join()
             pipe.close()
 

@@ -75,7 +75,10 @@ def from_folder(place: str, finder: Finder) -> Split | None:
     """None where other splits have all of its files."""
     folder = label_folder(place)
     # Labels that lie among the images are read too, and then found to pair with none.
-    labels = labels_under(folder if storage.is_dir(folder) else place, finder)
+    home = folder if storage.is_dir(folder) else place
+    if not finder.is_new(home):
+        return None
+    labels = labels_under(home, finder)
     if not labels and finder.has_taken(folder):
         return None
     if not storage.is_dir(place):
