@@ -122,8 +122,7 @@ def read_bytes(path: str, limit: int = limits.TEXT_FILE_BYTES) -> bytes:
 
 
 def _read_local(name: str, limit: int, folder: int | None) -> bytes:
-    """`os.read` costs a sixth of `Path.read_bytes`. A file gives less than asked only "
-    "at its end."""
+    """Far cheaper than `Path.read_bytes`. A file gives less than asked only at its end."""
     descriptor = os.open(name, _FLAGS, dir_fd=folder)
     try:
         data = os.read(descriptor, _FIRST_READ)

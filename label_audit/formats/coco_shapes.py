@@ -30,7 +30,7 @@ _NOT_IN_NUMBERS = (b'"', b"{", b"n", b"t", b"f")  # strings, objects, null, true
 def count_numbers(lists: Sequence[Raw]) -> Array:
     """How many numbers each piece of valid JSON lists; -1 if it is no flat list of numbers.
 
-    Counting commas is five times as fast as parsing. An empty list counts as 1.
+    Counting commas is faster than parsing. An empty list counts as 1.
     """
     joined = b"".join(lists)
     ends = np.cumsum(np.fromiter(map(len, lists), np.int64, len(lists)))

@@ -75,45 +75,41 @@ def _explained_by_error(data: Labelling) -> bool:
     remedy="Add examples to the training split, or lower num_classes.",
 )
 def unused(self: Rule, data: Labelling) -> Iterator[Finding]:
-    sources, convention = data.census.sources, data.convention
-    named = [n for n, source in enumerate(sources) if source.role == "train"]
-    training = {*named} or {
-        n for n, source in enumerate(sources) if source.role is None and source.split
-    }
-    entries = [entry for entry in data.labels if entry.source in training]
-    if not entries or data.census.traits.partial or _explained_by_error(data):
+    sources = list(enumerate(data.census.sources))
+    named = {n for n, source in sources if source.role == "train"}
+    training = named or {n for n, source in sources if source.role is None and source.split}
+    trained = label_set(entry for entry in data.labels if entry.source in training)
+    if not trained or data.census.traits.partial or _explained_by_error(data):
         return
-    trained = label_set(entries) | {convention.ignore_index}
-    declared = {e.label: e for e in data.declared if e.status == "ok" and not is_void(e.name)}
-    missing = [entry for label, entry in declared.items() if label not in trained]
-    missing = [entry for entry in missing if not is_background(entry.name)]
-    spare = _spare_outputs(data, label_set(entries))
-    if not missing and not spare:
+    classes = (e for e in data.declared if not is_void(e.name) and not is_background(e.name))
+    missing = {e.label: e for e in classes if e.status == "ok" and e.label not in trained}
+    spare = _spare_outputs(data, trained)
+    if not (count := len(missing) + sum(last - first + 1 for first, last in spare)):
         return
-    words = [*map(_called, missing), *([listed_spans(spare)] if spare else [])]
-    count = len(missing) + sum(last - first + 1 for first, last in spare)
-    elsewhere = label_set(data.labels) - trained
-    needed = convention.needed_for(
-        max(label_set([*data.labels, *data.declared]) - {convention.ignore_index})
-    )
-    smaller = not missing and not elsewhere and len(spare) == 1 and spare[0][1] == convention.last
-    smaller = smaller and needed < convention.num_classes and not convention.model.owns_loader
+    outputs = listed([*map(_called, missing.values()), *([listed_spans(spare)] if spare else [])])
+    elsewhere = label_set(entry for entry in data.labels if entry.status == "ok") - trained
+    fewer = None if missing or len(spare) > 1 else _fewer_classes(data)
     yield self.finding(
         f"no label{' of the training split' * bool(named)} trains "
-        f"{'output' if count == 1 else 'outputs'} {listed(words)}",
+        f"{'output' if count == 1 else 'outputs'} {outputs}",
         silent("no error; the model never learns to predict " + ("it" if count == 1 else "them")),
-        f"if these are all the classes, {build_with(convention, needed)}"
-        if smaller
-        else (
-            "add examples to the training data, or take the class out of the list and number "
-            "the rest again"
-        ),
+        f"if these are all the classes, {build_with(data.convention, fewer)}"
+        if fewer and not elsewhere
+        else "add examples to the training data, or drop the class and number the rest again",
         count=count,
         unit="class",
-        fix=Fix(["--num-classes", str(needed)]) if smaller else None,
+        fix=Fix(["--num-classes", str(fewer)]) if fewer and not elsewhere else None,
         notes=[f"other splits do have {listed_spans(spans(elsewhere))}"] * bool(elsewhere),
-        paths=[sources[n].path for n in sorted(training)],
+        paths=[source.path for n, source in sources if n in training],
     )
+
+
+def _fewer_classes(data: Labelling) -> int | None:
+    """A smaller num_classes that still covers everything, where the user can choose it."""
+    convention = data.convention
+    labels = label_set(e for e in (*data.labels, *data.declared) if e.status != "ignored")
+    needed = convention.needed_for(max(labels, default=0))
+    return needed if needed < convention.num_classes and not convention.model.owns_loader else None
 
 
 def _spare_outputs(data: Labelling, trained: set[int]) -> list[tuple[int, int]]:

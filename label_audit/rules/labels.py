@@ -60,14 +60,12 @@ def _alternatives(data: Labelling) -> list[str]:
         fits = same and not any(entry.misfit for entry in other.labels) and not hiding(other)
         if fits and (model.name != "binary" or convention.num_classes == 1):
             names.append(model.name)
-    return [f"num_classes={convention.num_classes} is right for {listed(names, most=20)}"] * bool(
-        names
-    )
+    note = f"num_classes={convention.num_classes} is right for {listed(names, most=20)}"
+    return [note] if names else []
 
 
 def _guess_notes(data: Labelling) -> list[str]:
-    """A guessed numbering pushes out the last names, though the rarest are the likelier "
-    "culprits."""
+    """A guess pushes out the last names, though the rarest are the likelier culprits."""
     if not data.guessed:
         return []
     amounts: Counter[Value] = Counter()
@@ -226,11 +224,9 @@ def _undeclared_outcome(data: Labelling, entries: Sequence[Label]) -> Outcome:
         return silent("no error; a colour lookup usually leaves these pixels as class 0")
     if any(entry.label is None for entry in entries):
         return models.KEY_ERROR
-    return (
-        refused(data, "")
-        if data.convention.model.owns_loader == "Ultralytics"
-        else silent("no error; the model trains a class that has no name")
-    )
+    if data.convention.model.negative == models.DROPS_IMAGE:
+        return models.DROPS_IMAGE
+    return silent("no error; the model trains a class that has no name")
 
 
 def _with_nearest(data: Labelling, value: Value, name: str | None) -> str:

@@ -26,8 +26,7 @@ LACKS_THE_DATA = (
 
 @pytest.fixture
 def start(tmp_path):
-    """Starts a scheduler, and a worker for each piece of code. Gives the address and "
-    "the workers."""
+    """Starts a scheduler, and a worker for each preload. Gives the address and the workers."""
     with ExitStack() as running:
 
         def dask(*words):

@@ -1,0 +1,92 @@
+"""What each hand-written fast path gains over the library that it stands in for."""
+
+from __future__ import annotations
+
+import io
+import json
+import tempfile
+import timeit
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+
+import msgspec
+import numpy as np
+import workloads
+from PIL import Image
+
+from label_audit.decoding import number_rows, png, xml_fields
+from label_audit.decoding.json_stream import JsonStream
+from label_audit.decoding.tally import Tally
+from label_audit.formats import coco_records, coco_shapes, voc
+
+Pair = tuple[str, Callable[[], object], str, Callable[[], object]]
+
+
+def contents(root: Path, name: str, scale: float, pattern: str) -> list[bytes]:
+    return [path.read_bytes() for path in workloads.ensure(root, name, scale)[0].rglob(pattern)]
+
+
+def in_windows(annotations: bytes) -> None:
+    file = io.BytesIO(annotations)
+    stream = JsonStream(lambda: file.read(2**20))
+    for _ in stream.windows(coco_records.ANNOTATIONS, coco_records.annotation_from):
+        pass
+
+
+def pairs(root: Path) -> Iterator[Pair]:
+    records = json.loads(contents(root, "coco", 0.02, "*.json")[0])["annotations"]
+    text = json.dumps(records).encode()
+    yield "JSON windows", lambda: in_windows(text), "json.loads", lambda: json.loads(text)
+
+    lists = [r["segmentation"][0] for r in records if not r["iscrowd"]][:600]
+    raws, parse = (
+        [msgspec.Raw(json.dumps(p).encode()) for p in lists],
+        msgspec.json.Decoder(list[float]),
+    )
+    yield (
+        "counting commas",
+        lambda: coco_shapes.count_numbers(raws),
+        "msgspec",
+        lambda: [*map(parse.decode, raws)],
+    )
+
+    files = contents(root, "voc", 0.1, "*.xml")
+    yield (
+        "XML layouts",
+        lambda: [xml_fields.plain_fields(file, voc.fields_of) for file in files],
+        "ElementTree",
+        lambda: [voc.fields_of(ElementTree.fromstring(file)) for file in files],
+    )
+
+    rows = b"".join(contents(root, "yolo", 0.02, "*.txt"))
+    ends = np.flatnonzero(np.frombuffer(rows, np.uint8) == ord("\n"))
+    yield (
+        "six decimals",
+        lambda: number_rows.parse(rows, ends),
+        "np.loadtxt",
+        lambda: np.loadtxt(rows.decode().splitlines()),
+    )
+
+    masks = contents(root, "palette", 0.02, "*.png")
+    arrays = [np.array(Image.open(io.BytesIO(mask))) for mask in masks]
+    yield (
+        "PNG scanlines",
+        lambda: [[*png.decode(mask).blocks] for mask in masks],
+        "Pillow",
+        lambda: [np.array(Image.open(io.BytesIO(mask))) for mask in masks],
+    )
+    yield (
+        "counting runs",
+        lambda: [Tally().add(array) for array in arrays],
+        "np.unique",
+        lambda: [np.unique(array, return_counts=True) for array in arrays],
+    )
+
+
+if __name__ == "__main__":
+    print("| Fast path | Beside | Speed-up |\n|---|---|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, ours, library, theirs in pairs(Path(folder)):
+            fast, plain = (min(timeit.repeat(work, number=1, repeat=15)) for work in (ours, theirs))
+            print(f"| {name} | {library} | {plain / fast:.1f}x |")
