@@ -28,6 +28,9 @@ def is_possible() -> bool:
 
 def run(tasks: Sequence[Batch], size: int) -> Iterator[tuple[int, Census]]:
     """Each task's number and result, as it comes."""
+    # Forking saves each worker its imports, but is safe only without other threads.
+    chosen = multiprocessing.get_start_method(allow_none=True)
+    forks = sys.platform == "linux" and threading.active_count() == 1 and chosen in (None, "fork")
     waiting = list(range(len(tasks)))[::-1]
     processes: dict[Connection, BaseProcess] = {}
     busy: dict[Connection, int] = {}
@@ -35,12 +38,12 @@ def run(tasks: Sequence[Batch], size: int) -> Iterator[tuple[int, Census]]:
     def assign(pipe: Connection) -> None:
         busy[pipe] = waiting.pop()
         with suppress(OSError):  # a dead worker shows when its result is due
-            pipe.send(tasks[busy[pipe]])
+            pipe.send(busy[pipe] if forks else tasks[busy[pipe]])
 
     try:
         while waiting or busy:
             while waiting and len(busy) < size:
-                assign(_start(processes))
+                assign(_start(processes, tasks if forks else None))
             ready = wait(list(busy))
             for pipe in [pipe for pipe in busy if pipe in ready]:
                 number = busy.pop(pipe)
@@ -75,14 +78,14 @@ def _describe_end(process: BaseProcess) -> str:
     return f"crashed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
 
 
-def _start(processes: dict[Connection, BaseProcess]) -> Connection:
-    # Forking saves each worker its imports, but is safe only without other threads.
-    chosen = multiprocessing.get_start_method(allow_none=True)
-    forks = sys.platform == "linux" and threading.active_count() == 1 and chosen in (None, "fork")
-    context = multiprocessing.get_context("fork") if forks else multiprocessing.get_context("spawn")
+def _start(processes: dict[Connection, BaseProcess], shared: Sequence[Batch] | None) -> Connection:
+    """With `shared` tasks, it forks, and a task's number is then all that the worker needs."""
+    context = (
+        multiprocessing.get_context("fork") if shared else multiprocessing.get_context("spawn")
+    )
     ours, theirs = context.Pipe()
-    inherited = [*processes, ours] if forks else []
-    process = context.Process(target=_serve, args=(theirs, inherited), daemon=True)
+    inherited = [*processes, ours] if shared else []
+    process = context.Process(target=_serve, args=(theirs, inherited, shared or ()), daemon=True)
     with _main_hidden():
         process.start()
     theirs.close()
@@ -101,13 +104,13 @@ def _main_hidden() -> Iterator[None]:
         sys.modules["__main__"] = main
 
 
-def _serve(pipe: Connection, inherited: Sequence[Connection]) -> None:
+def _serve(pipe: Connection, inherited: Sequence[Connection], shared: Sequence[Batch]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     for other in inherited:  # or the end of the parent would go unnoticed
         other.close()
     with suppress(EOFError, OSError):
         while True:
-            task: Batch = pipe.recv()
+            task: Batch = shared[pipe.recv()] if shared else pipe.recv()
             try:
                 result: Census | Exception = task.read()
             except Exception as error:

@@ -33,9 +33,10 @@ def count_numbers(lists: Sequence[Raw]) -> Array:
     Counting commas is faster than parsing. An empty list counts as 1.
     """
     joined = b"".join(lists)
-    ends = np.cumsum(np.fromiter(map(len, lists), np.int64, len(lists)))
-    text = np.frombuffer(joined, np.uint8)
-    counts = np.diff(np.searchsorted((text == ord(",")).nonzero()[0], ends), prepend=0) + 1
+    lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+    ends, text = np.cumsum(lengths), np.frombuffer(joined, np.uint8)
+    commas = np.add.reduceat((text == ord(",")).view(np.uint8), ends - lengths, dtype=np.uint32)
+    counts: Array = commas.astype(np.int64) + 1
     flat = np.count_nonzero(text == ord("[")) == len(lists) and (text[ends - 1] == ord("]")).all()
     if not flat or any(mark in joined for mark in _NOT_IN_NUMBERS):
         counts[[not _is_flat(bytes(piece)) for piece in lists]] = -1
