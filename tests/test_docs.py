@@ -19,8 +19,9 @@ from label_audit.models import MODELS
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 INSTALL = "python3 -m venv"
-# These are the tests themselves, or take many minutes.
-NOT_RUN = ("tests/run", "python tests/fuzz/", "python benchmarks/")
+# These are the tests themselves, and ten minutes of fuzzing.
+NOT_RUN = ("tests/run", "python tests/fuzz/")
+IN_MINIATURE = " --work peers --scale 0.002 --runs 1 --only coco yolo voc palette start"
 
 
 def blocks(language):
@@ -60,6 +61,9 @@ def test_the_commands_run(line):
         shutil.copytree(ROOT / "label_audit", "label_audit")
         for name in ("pyproject.toml", "README.md"):
             shutil.copy(ROOT / name, name)
+    if line.startswith("python benchmarks/"):
+        shutil.copytree(ROOT / "benchmarks", "benchmarks")
+        line += IN_MINIATURE * ("run.py" in line)
     done = shell(line)
     assert done.returncode == bool(re.search(r'(?m)^FAILED|"passed": false', done.stdout)), (
         done.stderr
