@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from label_audit.census import Fault, Source, merge
 from label_audit.classes import Category, parse_value
 from label_audit.decoding import documents, storage, text
-from label_audit.errors import AuditError, UnreadableError
+from label_audit.errors import UnreadableError
 from label_audit.formats.files import Finder
 from label_audit.formats.plan import Plan, file_faults, odd_encoding, unusable
-from label_audit.phrasing import printable, quoted
+from label_audit.phrasing import quoted
 
 _FOLDERS = ("labelsTr", "labelsTs")
 
@@ -87,8 +87,8 @@ def _values(dataset: Dataset, name: object, written: Any) -> list[int]:
     ]
     whole = [value for value in values if isinstance(value, int)]
     if not whole or len(whole) < len(values):
-        where = printable(dataset.path)
-        raise AuditError(f"cannot use {where}: the label {quoted(name)} is no whole number")
+        cause = UnreadableError(f"the label {quoted(name)} is no whole number")
+        raise unusable(dataset.path, cause)
     return whole
 
 
