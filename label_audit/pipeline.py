@@ -13,6 +13,7 @@ from label_audit.conventions import Convention, with_background
 from label_audit.decoding import storage
 from label_audit.errors import AuditError
 from label_audit.execution import Progress, read_batches
+from label_audit.formats.class_lists import USUAL_NAMES
 from label_audit.formats.plan import Plan, named_model
 from label_audit.labelling import Labelling
 from label_audit.mapping import Mapping
@@ -50,6 +51,7 @@ def _inputs(settings: Settings, plan: Plan) -> Iterator[str]:
     yield from (*settings.paths, plan.stated_in, plan.classes.origin if plan.classes else "")
     yield from (entry.path for entry in plan.found.skipped)
     yield settings.classes if isinstance(settings.classes, str) else ""
+    yield from (storage.join(path, name) for path in settings.paths for name in USUAL_NAMES)
     for batch in plan.batches:
         yield from (
             batch.source.path,

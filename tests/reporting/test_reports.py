@@ -185,6 +185,13 @@ def test_a_report_path_is_refused_before_the_scan(path, cli, monkeypatch):
     assert json.loads(Path("a.json").read_text()) == coco()
 
 
+def test_a_yolo_folders_own_class_list_is_an_input(cli):
+    for name, content in {"a.txt": YOLO_ROWS, "README.txt": "hi", "classes.txt": "a\nb\nc"}.items():
+        write(name, content)
+    assert cli("yolo . -n 3 --report classes.txt").status == 2
+    assert Path("classes.txt").read_text() == "a\nb\nc"
+
+
 def test_a_failed_write_leaves_the_old_report(cli, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
